@@ -10,6 +10,8 @@ from sympy import I, sqrt
 
 import waring
 from waring.algebra.fractions import fraction_field
+from waring.algebra.reading.door import read_exact
+from waring.checks.extension import FieldAronhold
 
 x, y, z, a, b, c = sympy.symbols("x y z a b c")
 
@@ -145,10 +147,31 @@ def test_the_general_binary_quintic():
 
 
 def test_an_identity_remains_when_the_time_runs_out():
-    f = sum(k * x ** (9 - j) * y**j for j, k in enumerate(sympy.symbols("k:10")))
+    ks = sympy.symbols("k:13")
+    f = sum((k + sympy.sqrt(2)) * x ** (12 - j) * y**j for j, k in enumerate(ks))
     result = waring.decompose(f, [x, y], time_limit=0)
     assert "time ran out" in str(result.plan) and not result.is_minimal
     assert_gives(result, f)
+
+
+def test_the_hesse_pencil_has_rank_four_except_at_sums_of_three_cubes():
+    f = x**3 + y**3 + z**3 + a * x * y * z
+    result = waring.decompose(f, [x, y, z])
+    assert result.rank_bounds == (4, 4)
+    assert_gives(result, f)
+    for value in (0, 6):  # where Aronhold's invariant vanishes
+        assert waring.rank(f.subs(a, value)) == 3
+        assert any(c.subs(a, value) == 0 for c in result.conditions)
+
+
+def test_a_long_discriminant_stays_a_determinant_that_finds_a_double_point():
+    ks = sympy.symbols("k:8")
+    result = waring.decompose(sum(k * x ** (7 - j) * y**j for j, k in enumerate(ks)), [x, y])
+    assert result.rank_bounds == (4, 4)
+    special = (x + 2 * y) ** 6 * y + (x + y) ** 7 + (x - y) ** 7
+    for f, vanishes in ((special, True), (special + x**7, False)):
+        values = dict(zip(ks, sympy.Poly(f.subs(y, 1), x).all_coeffs()))
+        assert (result.conditions[-1].subs(values).doit() == 0) == vanishes
 
 
 def test_fractions_agree_with_those_of_sympy():
@@ -164,3 +187,19 @@ def test_fractions_agree_with_those_of_sympy():
 def test_a_symbol_named_like_the_imaginary_unit_is_refused_beside_it():
     with pytest.raises(waring.InputError, match="rename"):
         waring.decompose(x**3 + sympy.Symbol("I") * x * y**2 + I * y**3, [x, y])
+
+
+def test_a_field_of_degree_sixteen_splits_a_planted_binary_form():
+    lines = [x + sqrt(2) * y, x + (sqrt(3) + sqrt(5)) * y, x - sqrt(7) * y]
+    f = sympy.expand(sum(line**6 for line in lines))
+    result = waring.decompose(f)
+    assert {term.base for term in result.as_expr().args} == set(lines)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_aronholds_bound_never_holds_for_three_cubes(seed):
+    rng = Random(seed)
+    cubes = [(sum(rng.randint(-4, 4) * v for v in (x, y, z)) + a * x) ** 3 for _ in range(4)]
+    for count in (3, 4):
+        form = read_exact(sum(cubes[:count]), [x, y, z])[1]
+        assert (FieldAronhold().needs(form) is None) == (count == 3)

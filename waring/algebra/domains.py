@@ -12,33 +12,10 @@ from typing import Any
 import sympy
 from sympy.polys.matrices import DomainMatrix
 
+from waring.algebra.domain_polynomials import DomainPolynomial
 from waring.algebra.fractions import fraction_field
 from waring.algebra.monomials import Exponents, monomials, multinomial
-
-
-class _Polynomial:
-    def __init__(self, element: Any) -> None:
-        self.element = element
-
-    def __mul__(self, other: "_Polynomial") -> "_Polynomial":
-        return _Polynomial(self.element * other.element)
-
-    def degree(self) -> int:
-        return int(self.element.degree()) if self.element else -1
-
-    def derivative(self) -> "_Polynomial":
-        return _Polynomial(self.element.diff(self.element.ring.gens[0]))
-
-    def gcd(self, other: "_Polynomial") -> "_Polynomial":
-        return _Polynomial(self.element.ring.dup_gcd(self.element, other.element))
-
-    def right_shift(self, places: int) -> "_Polynomial":
-        return _Polynomial(self.element.quo(self.element.ring.gens[0] ** places))
-
-
-def inverse_modulo(g: Any, p: Any) -> Any:
-    """SymPy's own fails where a fraction over a number field equals 1 and is not written so."""
-    return p.ring.dup_half_gcdex(g, p)[0]
+from waring.algebra.number_fields import NumberField
 
 
 class _Matrix:
@@ -82,7 +59,7 @@ class _Matrix:
         echelon, leading = self.inner.rref()
         return _Matrix(self.over, echelon), len(leading)
 
-    def charpoly(self) -> _Polynomial:
+    def charpoly(self) -> DomainPolynomial:
         return self.over.polynomial(self.inner.charpoly()[::-1])
 
 
@@ -99,7 +76,7 @@ class Domain:
 
     @cached_property
     def numbers(self) -> Any:
-        return sympy.QQ.algebraic_field(*self.algebraic) if self.algebraic else sympy.QQ
+        return NumberField(self.algebraic) if self.algebraic else sympy.QQ
 
     @cached_property
     def domain(self) -> Any:
@@ -150,7 +127,7 @@ class Domain:
         return _Matrix(self, DomainMatrix.from_list_flat(values, (height, width), self.domain))
 
     def polynomial(self, coefficients: list[Any]) -> Any:
-        return _Polynomial(self.line.from_list(list(map(self.number, coefficients))[::-1]))
+        return DomainPolynomial(self.line.from_list(list(map(self.number, coefficients))[::-1]))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,8 +1,6 @@
 """SymPy's rational functions with FLINT's arithmetic: its own gcd takes minutes in six symbols."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from functools import cached_property
 from math import lcm
 from typing import Any
@@ -12,23 +10,12 @@ from flint import fmpq_mpoly_ctx
 from sympy.polys.domains import FractionField
 from sympy.polys.fields import FracElement, FracField
 
-_expired: ContextVar[Callable[[], bool]] = ContextVar("expired", default=lambda: False)
-
-
-@contextmanager
-def stopping(expired: Callable[[], bool]) -> Iterator[None]:
-    """Arithmetic raises TimeoutError from then on, since one elimination can take any time."""
-    token = _expired.set(expired)
-    try:
-        yield
-    finally:
-        _expired.reset(token)
+from waring.algebra.stopping import check_time
 
 
 class _Fraction(FracElement):
     def new(self, numer: Any, denom: Any) -> Any:
-        if _expired.get()():
-            raise TimeoutError
+        check_time()
         return super().new(numer, denom)
 
 
@@ -40,8 +27,7 @@ class _RationalFraction(_Fraction):
 
     def _reduced(self, top: Any, bottom: Any) -> Any:
         """With coprime integer coefficients and a positive leading one below, as SymPy has it."""
-        if _expired.get()():
-            raise TimeoutError
+        check_time()
         common = top.gcd(bottom) * bottom.leading_coefficient()
         top, bottom = top / common, bottom / common
         scale = lcm(*(int(c.q) for part in (top, bottom) for c in part.coeffs()))
@@ -73,6 +59,39 @@ class _RationalFraction(_Fraction):
         if not (isinstance(other, _RationalFraction) and other):
             return super().__truediv__(other)
         return self * other.raw_new(other.denom, other.numer)
+
+
+def factors_of(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    """A constant, as an expression, and factors with their powers.
+
+    The generator of a number field counts as one more variable, so those may factor further.
+    """
+    ring, numbers, terms = polynomial.ring, polynomial.ring.domain, {}
+    for e, c in polynomial.items():
+        for k, part in enumerate(c.to_list()[::-1] if numbers.is_Algebraic else [c]):
+            terms[*e, k] = part
+    content, factors = fmpq_mpoly_ctx.get(("a", ring.ngens + 1), "lex").from_dict(terms).factor()
+    constant, found = numbers.convert(content), []
+    for factor, power in factors:
+        own: dict[Any, Any] = {}
+        for (*e, k), c in factor.terms():
+            place, value = (
+                tuple(map(int, e)),
+                numbers.unit ** int(k) * c if k else numbers.convert(c),
+            )
+            own[place] = own.get(place, numbers.zero) + value
+        if (g := ring.from_dict(own)).is_ground:
+            constant *= g.LC**power
+        else:
+            found.append((g, power))
+    return numbers.to_sympy(constant), found
+
+
+def factored(fraction: Any) -> Any:
+    """As an expression."""
+    (a, top), (b, bottom) = factors_of(fraction.numer), factors_of(fraction.denom)
+    powers = [g.as_expr() ** k for g, k in top] + [g.as_expr() ** -k for g, k in bottom]
+    return sympy.Mul(a / b, *powers)
 
 
 def fraction_field(numbers: Any, parameters: Sequence[Any]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import gcd, isqrt, lcm
 from random import Random
 from typing import Any
@@ -39,6 +40,17 @@ class Field:
             for row, pivot in enumerate(leading):
                 basis[k, pivot] = -echelon[row, column]
         return basis
+
+    def recurrence(self, sequence: Sequence[Any], order: int) -> list[Any] | None:
+        """The coefficients of the linear recurrence of this order, if there is exactly one."""
+        rational = self == RATIONALS  # then integers are several times faster
+        values = fmpq_poly([*sequence, 1]).numer().coeffs()[:-1] if rational else sequence
+        hankel = [values[k : k + order + 1] for k in range(len(values) - order)]
+        if rational:
+            kernel, nullity = fmpz_mat(hankel).nullspace()
+            return primitive(kernel[k, 0] for k in range(order + 1)) if nullity == 1 else None
+        rows = self.kernel(self.matrix(len(hankel), order + 1, [*chain(*hankel)])).tolist()
+        return list(rows[0]) if len(rows) == 1 else None
 
     def columns(self, matrix: Matrix, chosen: Sequence[int]) -> Matrix:
         height = matrix.nrows()

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from waring.algebra.domain_polynomials import has_distinct_roots
 from waring.algebra.linear import Field, Matrix, lift_point, pivots, row_reduce
 from waring.algebra.monomials import count, shifts
 from waring.algebra.orbits import numerator
@@ -29,7 +30,7 @@ class Scheme:
 
     @property
     def is_reduced(self) -> bool:
-        return bool(self.polynomial.gcd(self.polynomial.derivative()).degree() == 0)
+        return has_distinct_roots(self.polynomial)
 
     def small_points(self, prime: int, *groups: slice) -> list[Point] | None:
         """From a prime field: a guess at the points, if all look rational and small."""

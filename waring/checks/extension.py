@@ -4,22 +4,21 @@ Each claim also lists the numbers that it divides by or needs to be non-zero. Wi
 holds for all values at which none of those vanishes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 from typing import Any
 
 import sympy
 
+from waring.algebra.domain_polynomials import discriminant, is_squarefree
 from waring.algebra.domains import Domain, FieldForm, FieldOrbit
 from waring.algebra.form import Form
+from waring.algebra.fractions import factors_of
 from waring.algebra.monomials import Exponents
 from waring.checks.bounds import Bound, Summands
 from waring.checks.families import RealFactors
-
-
-def is_squarefree(p: Any) -> bool:
-    return bool(p.ring.dup_gcd(p, p.diff(p.ring.gens[0])).degree() == 0)
 
 
 def orbits_sum_to(form: FieldForm, orbits: Sequence[FieldOrbit]) -> bool:
@@ -105,6 +104,38 @@ class FieldMinor(FieldBound):
             return None
         determinant = form.catalecticant(self.rows, self.columns).det()
         return [determinant] if determinant else None
+
+
+@dataclass(frozen=True)
+class FieldAronhold(FieldBound):
+    """A cube adds 2 to the rank of a ternary cubic's Koszul flattening, a skew 9 x 9 matrix.
+
+    Its Pfaffians of size 8 are multiples of Aronhold's invariant.
+    """
+
+    @property
+    def rational(self) -> Bound:
+        return _Stated(4, "the Koszul flattening has rank 8, and each cube adds at most 2")
+
+    def needs(self, form: FieldForm) -> list[Any] | None:
+        if (form.size, form.degree) != (3, 3):
+            return None
+
+        @cache
+        def pfaffian(places: tuple[tuple[int, int], ...]) -> Any:
+            if not places:
+                return form.field.domain.one
+            (i, a), *rest = places
+            total = form.field.domain.zero
+            for k, (j, b) in enumerate(rest):
+                if i != j and (x := form.entry(tuple(map((3 - i - j, a, b).count, range(3))))):
+                    x *= pfaffian((*rest[:k], *rest[k + 1 :]))
+                    total += x if (k + (j - i) % 3) % 2 else -x
+            return total
+
+        every = list(product(range(3), repeat=2))
+        minors = (pfaffian(tuple(p for p in every if p != without)) for without in every)
+        return next(([x] for x in minors if x), None)
 
 
 @dataclass(frozen=True)
@@ -286,26 +317,39 @@ class FieldCertificate:
             return False
         return orbits_sum_to(self.form, self.orbits) and self.bound.needs(self.form) is not None
 
-    def _polynomials(self) -> Iterator[Any]:
-        yield from (c.denom for c in self.form.terms.values())
-        needed = list(self.bound.needs(self.form) or ())
+    def conditions(self) -> tuple[Any, ...]:
+        """The polynomials in the parameters that must not vanish.
+
+        A discriminant that is too long to expand stays a determinant.
+        """
+        if not self.form.field.parameters:
+            return ()
+        needed, unexpanded = list(self.bound.needs(self.form) or ()), []
+        parts = {c.denom for c in self.form.terms.values()}
         for orbit in self.orbits:
             p = orbit.polynomial
-            yield from (c.denom for g in (p, orbit.residue, *orbit.vector) for c in g.values())
-            needed += [p.ring.dup_discriminant(p)] * (len(orbit) > 1)
-        yield from (part for x in needed for part in (x.numer, x.denom))
-
-    def conditions(self) -> tuple[Any, ...]:
-        """The irreducible polynomials in the parameters that must not vanish."""
-        parts = set(self._polynomials()) if self.form.field.parameters else ()
-        factors = {g.monic(): g.as_expr() for part in parts for g, _ in part.factor_list()[1]}
-        return tuple(sorted(factors.values(), key=sympy.default_sort_key))
+            parts |= {c.denom for g in (p, orbit.residue, *orbit.vector) for c in g.values()}
+            if len(orbit) > 1 and (found := discriminant(p)) is not None:
+                needed.append(found)
+            elif len(orbit) > 1:
+                unexpanded.append(_resultant_with_slope(p))
+        parts |= {part for x in needed for part in (x.numer, x.denom)}
+        factors = {g.monic(): g.as_expr() for part in parts for g, _ in factors_of(part)[1]}
+        return *sorted(factors.values(), key=sympy.default_sort_key), *unexpanded
 
     def __repr__(self) -> str:
         return (
             f"At most {self.upper}: the identity was expanded in exact arithmetic.\n"
             f"At least {self.lower}: {self.bound.reason()}."
         )
+
+
+def _resultant_with_slope(p: Any) -> Any:
+    degree, own = p.degree(), [p.ring.domain.to_sympy(c) for c in p.to_dense()]
+    slope = [(degree - k) * c for k, c in enumerate(own[:-1])]
+    blocks = (own, degree - 1), (slope, degree)
+    rows = [[0] * k + row + [0] * (height - 1 - k) for row, height in blocks for k in range(height)]
+    return sympy.Determinant(sympy.ImmutableMatrix(rows))
 
 
 def _restored(

@@ -3,7 +3,9 @@
 If f(u) is not zero, subtracting (D_u f)^2 / 4 f(u) leaves a quadric of rank one less.
 """
 
+from collections.abc import Callable
 from itertools import islice
+from typing import Any
 
 from flint import fmpq, fmpq_mpoly
 
@@ -28,26 +30,32 @@ def squares(rest: fmpq_mpoly, leading: int) -> tuple[list[Orbit], fmpq_mpoly]:
     others: dict[str | int, int] = dict.fromkeys(range(leading, rest.context().nvars()), 0)
     orbits = []
     while inner := rest.subs(others) if others else rest:
-        direction, value = _pivot(inner)
-        slope = sum((rest.derivative(j) for j in direction), 0 * rest)
-        rest = rest - slope * slope / (4 * value)
+        slope, divisor, rest = next_square(rest, inner, fmpq_mpoly.derivative, _height)
         coefficients = iter(slope.coeffs())
         vector = primitive(next(coefficients) if used else 0 for used in slope.degrees())
         scale = slope.leading_coefficient() / next(filter(None, vector))
-        orbits.append(Orbit.rational(scale * scale / (4 * value), vector))
+        orbits.append(Orbit.rational(scale * scale / divisor, vector))
     return orbits, rest
 
 
-def _pivot(quadric: fmpq_mpoly) -> tuple[list[int], fmpq]:
-    """The variables in a direction u, and f(u), for one that keeps the numbers small."""
-    degrees = quadric.degrees()
-    pure = list(islice((j for j, degree in enumerate(degrees) if degree == 2), _PIVOTS_COMPARED))
-    if not pure:
-        i, j = (j for j, exponent in enumerate(quadric.monomial(0)) if exponent)
-        return [i, j], quadric.leading_coefficient()
-    values = {j: quadric[tuple(2 * (k == j) for k in range(len(degrees)))] for j in pure}
-    best = min(pure, key=lambda j: abs(values[j].p) * values[j].q)
-    return [best], values[best]
+def _height(number: fmpq) -> Any:
+    return abs(number.p) * number.q
+
+
+def next_square(
+    whole: Any, inner: Any, derivative: Callable[[Any, int], Any], height: Callable[[Any], Any]
+) -> tuple[Any, Any, Any]:
+    """l, c and whole - l^2 / c over any field. The pivot is a short coefficient of `inner`."""
+    degrees = inner.degrees()
+    pure = islice((j for j, degree in enumerate(degrees) if degree == 2), _PIVOTS_COMPARED)
+    pairs = [(j, j) for j in pure]
+    if not pairs:
+        i = degrees.index(1)
+        pairs = [(i, derivative(inner, i).degrees().index(1))]
+    values = {pair: inner[tuple(map(pair.count, range(len(degrees))))] for pair in pairs}
+    best = min(pairs, key=lambda pair: height(values[pair]))
+    slope, divisor = sum(derivative(whole, j) for j in set(best)), 4 * values[best]
+    return slope, divisor, whole - slope * slope * divisor**-1
 
 
 QUADRIC = Rule[FormProblem]("quadric", "degree 2", _applies, _run)

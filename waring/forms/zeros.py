@@ -8,7 +8,7 @@ from waring.algebra.presentation import Point, rational_point
 from waring.forms.problem import FormProblem
 
 _MAX_PROLONGATION = 10**9
-_MAX_IRRATIONAL = 24
+_MAX_WORK = 10**7  # the fifth power of the number of irrational points, times the form's bits
 _MAX_FACTORED = 20_000  # terms
 
 
@@ -39,7 +39,8 @@ def common_zeros(
     elif scheme.is_reduced and span.nrows() <= most:
         if small := scheme.small_points(field.prime):
             yield small
-        if span.nrows() <= _MAX_IRRATIONAL:
+        height = max(c.height_bits() for c in problem.form.terms.values())
+        if span.nrows() ** 5 * height <= _MAX_WORK:
             span = span_of(RATIONALS)
             for lower in range(degree, top):
                 span = prolong(RATIONALS, span, size, lower)

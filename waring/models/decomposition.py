@@ -239,7 +239,12 @@ class Decomposition:
         names = [*names[:3], "...", names[-1]] if self._values and len(names) > 40 else names
         lines = [f"Variables: {', '.join(names) or 'none'}", self._verdict()]
         if self.parameters:
-            needed = "; ".join(str(c).replace("**", "^") for c in self.conditions)
+            needed = "; ".join(
+                "the discriminant of the polynomial that is summed over"
+                if type(c).__name__ == "Determinant"
+                else str(c).replace("**", "^")
+                for c in self.conditions
+            )
             where = f"wherever none of these is zero: {needed}" if needed else "for all values"
             lines.append(f"Parameters: {', '.join(map(str, self.parameters))}. This holds {where}.")
         return lines

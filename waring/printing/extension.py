@@ -6,7 +6,9 @@ from typing import Any
 import sympy
 from flint import acb, acb_poly
 
-from waring.algebra.domains import FieldForm, FieldOrbit, inverse_modulo
+from waring.algebra.domain_polynomials import inverse_modulo
+from waring.algebra.domains import FieldForm, FieldOrbit
+from waring.algebra.fractions import factored
 from waring.algebra.reading.tensors import to_ball
 from waring.algebra.roots import Ball, precision
 from waring.errors import InputError
@@ -24,8 +26,7 @@ def terms_of(form: FieldForm, orbits: Sequence[FieldOrbit], t: Any) -> Iterator[
     domain = form.field.domain
 
     def number(c: Any) -> Any:
-        value = domain.to_sympy(c)
-        return sympy.factor(value) if form.field.parameters else value
+        return factored(c) if form.field.parameters else domain.to_sympy(c)
 
     def at(g: Any, x: Any) -> Any:
         return sympy.Add(*[number(c) * x**k for (k,), c in g.items()])

@@ -8,7 +8,6 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from waring.algebra.linear import primitive
 from waring.algebra.orbits import RATIONAL, Coefficients, integers, inverse
 from waring.errors import InputError
 
@@ -68,7 +67,8 @@ def _field(atoms: Sequence[Any]) -> tuple[Coefficients, complex, dict[Any, fmpq_
         for atom, row in zip(atoms, rows)
     }
     root = complex(sympy.Add(*map(sympy.Mul, factors, atoms)).evalf(30))
-    return tuple(primitive(minimal.all_coeffs())[::-1]), root, images
+    monic = fmpq_poly([fmpq(c.p, c.q) for c in reversed(minimal.monic().all_coeffs())])
+    return integers(monic.numer()), root, images
 
 
 def in_one_field(numbers: Sequence[Any]) -> tuple[Coefficients, complex | None, list[fmpq_poly]]:

@@ -107,7 +107,7 @@ def read_extended(f: Any, variables: Any) -> tuple[tuple[Label, ...], Any, Any] 
     if len(expanded) > MAX_TERMS:
         raise InputError(f"too large: with such coefficients the limit is {MAX_TERMS:,} terms")
     field = DomainField(0, tuple(algebraic), tuple(parameters))
-    atoms = {x: field.lifted(field.numbers.from_sympy(x)) for x in algebraic}
+    atoms = {x: field.lifted(field.numbers.images[k]) for k, x in enumerate(algebraic)}
     atoms |= dict(zip(parameters, field.domain.gens if parameters else ()))
     images = [_in_field(x, field, atoms) for x in (*parameters, *found)]
     terms: dict[Any, Any] = {}

@@ -1,23 +1,25 @@
 """The classical methods over a field of SymPy's, and their rule graph."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, islice
+from math import prod
 from random import Random
 from typing import Any
 
 import sympy
-from flint import fmpq, fmpz_poly
+from flint import fmpq
 
+from waring.algebra.domain_polynomials import irreducible_factors
 from waring.algebra.domains import FieldForm, FieldOrbit
 from waring.algebra.form import Form
-from waring.algebra.fractions import stopping
 from waring.algebra.linear import pivots, row_reduce
 from waring.algebra.monomials import count, monomials
 from waring.algebra.points import find_scheme, prolong
+from waring.algebra.stopping import stopping
 from waring.checks.certificate import Certificate
 from waring.checks.extension import (
+    FieldAronhold,
     FieldBound,
     FieldMinor,
     FieldNonRealRoot,
@@ -28,14 +30,13 @@ from waring.checks.extension import (
     Multiple,
     are_real,
     count_real_roots,
-    is_squarefree,
 )
 from waring.errors import InputError
+from waring.forms.binary import Binary
 from waring.forms.direct_sum import disjoint_groups
-from waring.forms.extension.terms import lifted, mapped, merged, split, with_weights
+from waring.forms.extension.terms import lifted, mapped, merged, on_line, split, with_weights
 from waring.forms.interpolation import on_grid
-from waring.forms.real import draws
-from waring.forms.sylvester import small_factors
+from waring.forms.quadric import next_square
 from waring.planning.clock import Clock
 from waring.planning.plan import Plan, counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
@@ -149,7 +150,8 @@ class FieldProblem:
         if not g or g.degree() < form.degree or over.line.dup_sqf_part(g).degree() != form.size:
             return []
         rows = []
-        for factor, power in over.line.dup_factor_list(g)[1]:
+        parts = over.line.dup_sqf_list(g)[1]
+        for factor, power in ((f, k) for part, k in parts for f in irreducible_factors(part)):
             if factor.degree() > 1:
                 return []
             root = -factor.monic().get((0,), over.domain.zero)
@@ -181,70 +183,39 @@ def _multiple(problem: FieldProblem) -> Outcome:
 
 
 def _quadric(problem: FieldProblem) -> Outcome:
-    """Lagrange: with M u = v and u . v not zero, (v . x)^2 / (u . v) takes one from the rank."""
     form, over, orbits = problem.form, problem.form.field, []
-    rest, t = form.flattening(1).tolist(), over.line.gens[0]
-    while used := [(i, j) for i, row in enumerate(rest) for j, x in enumerate(row) if x]:
-        u = set(next((pair for pair in used if pair[0] == pair[1]), used[0]))
-        v = [sum((row[j] for j in u), over.domain.zero) for row in rest]
-        weight = over.domain.one / sum((v[j] for j in u), over.domain.zero)
-        rest = [[x - a * b * weight for x, b in zip(row, v)] for row, a in zip(rest, v)]
-        first = next(filter(None, v))
-        vector = tuple(over.line.ground_new(x / first) for x in v)
-        orbits.append(FieldOrbit(t, over.line.ground_new(weight * first * first), vector))
+    rest, constant = over.ring(form.size).from_dict(form.terms), over.line.ground_new
+    while rest:
+        slope, divisor, rest = next_square(rest, rest, type(rest).diff, lambda _: 0)
+        vector = tuple(constant(slope.coeff(x) / slope.LC) for x in slope.ring.gens)
+        orbits.append(FieldOrbit(over.line.gens[0], constant(slope.LC**2 / divisor), vector))
     return problem.offer(orbits, problem.minor(1))
 
 
-def _at_roots(problem: FieldProblem, operator: Sequence[Any]) -> list[FieldOrbit] | None:
-    over, line = problem.form.field, problem.form.field.line
-    g, order = line.from_list(list(operator)[::-1]), len(operator) - 1
-    if g.degree() < order - 1 or not is_squarefree(g):
-        return None
-    if problem.real and count_real_roots(g) < g.degree():
-        return None
-    points = split(over, g, [line.one, line.gens[0]]) or []
-    points += [(line.gens[0], [line.zero, line.one])] * (g.degree() < order)
-    return with_weights(problem.form, points)
-
-
-def _through(
-    problem: FieldProblem, order: int, choices: Iterable[Sequence[fmpz_poly]]
-) -> list[FieldOrbit] | None:
-    """The first sum of `order` terms that has the roots of a choice of factors among its points."""
-    over, rows = problem.form.field, problem.form.flattening(order).tolist()
-    for chosen in choices:
-        # The factor b - a t puts a root at the point (a, b).
-        points = [(-int(h[1]), int(h[0])) for h in chosen]
-        through = [[a ** (order - k) * b**k for k in range(order + 1)] for a, b in points]
-        kernel = over.kernel(over.from_rows([*rows, *through])).tolist()
-        if len(kernel) == 1 and (orbits := _at_roots(problem, kernel[0])):
-            return orbits
-        if problem.clock.expired and order < problem.form.degree:
-            break
-    return None
-
-
 def _sylvester(problem: FieldProblem) -> Outcome:
-    form, over = problem.form, problem.form.field
-    minor, degree = problem.minor(form.degree // 2), form.degree
+    form, over, degree = problem.form, problem.form.field, problem.form.degree
+    minor, binary = problem.minor(degree // 2), Binary(over, form)
     problem.offer(None, minor)
-    if 2 * minor.value <= degree + 1:
-        lowest = over.kernel(form.flattening(minor.value)).tolist()[0]
-        if orbits := _at_roots(problem, lowest):
-            return problem.offer(orbits)
-        repeated = FieldRepeatedRoot(minor, degree)
-        problem.offer(None, repeated if repeated.needs(form) else FieldNonRealRoot(minor, degree))
+    r = minor.value
+
+    def count_real(g: Any) -> int:
+        return count_real_roots(g.element)
+
+    if lowest := binary.recurrence(r) if 2 * r <= degree + 1 else None:
+        if not binary.is_reduced(lowest, r):
+            problem.offer(None, FieldRepeatedRoot(minor, degree))
+        elif problem.real and count_real(lowest) < lowest.degree():
+            problem.offer(None, FieldNonRealRoot(minor, degree))
+        else:
+            return problem.offer(on_line(over, binary.terms(lowest, r)))
     if problem.real:
         problem.offer(None, FieldRealFactors.of(form))
-        for order in range(problem.bound.value, degree + 1):
-            choices = draws(2 * order - degree - 1, 60, problem.rng)
-            if orbits := _through(problem, order, choices):
-                return problem.offer(orbits)
-        return problem.offer(None)
-    order = degree + 2 - minor.value
-    free = 2 * order - degree - 1
-    factors = islice(small_factors(), free + 2 * minor.value + 4)
-    return problem.offer(_through(problem, order, islice(combinations(factors, free), 300)))
+        lengths = range(problem.bound.value, degree + 1)
+        found = binary.with_real_roots(lengths, count_real, problem.rng, problem.clock, 60)
+    else:
+        found = ((g, degree + 2 - r) for g in binary.through_small_points(r, lowest))
+    pair = next(found, None)
+    return problem.offer(pair and on_line(over, binary.terms(*pair)))
 
 
 def _separate(problem: FieldProblem) -> Outcome:
@@ -274,14 +245,34 @@ def _catalecticant(problem: FieldProblem) -> Outcome:
             continue
         if 2 * order == form.degree and len(leading) > count(form.size, order - 1):
             span, top = prolong(over, span, form.size, order), order + 1
-        for _ in range(3):
-            if (scheme := find_scheme(over, span, form.size, top, problem.rng)) is None:
-                break
-            coordinates = [c.element for c in scheme.coordinates]
-            points = scheme.is_reduced and split(over, scheme.polynomial.element, coordinates)
-            if points and (orbits := with_weights(form, points)):
-                return problem.offer(orbits)
+        if orbits := _on_points(problem, span, top):
+            return problem.offer(orbits)
     return Outcome("No kernel cuts out distinct points.")
+
+
+def _on_points(problem: FieldProblem, span: Any, degree: int) -> list[FieldOrbit] | None:
+    form, over = problem.form, problem.form.field
+    for _ in range(3):
+        if (scheme := find_scheme(over, span, form.size, degree, problem.rng)) is None:
+            break
+        coordinates = [c.element for c in scheme.coordinates]
+        points = scheme.is_reduced and split(over, scheme.polynomial.element, coordinates)
+        if points and (orbits := with_weights(form, points)):
+            return orbits
+    return None
+
+
+def _plane_cubic(problem: FieldProblem) -> Outcome:
+    """The apolar conics through a chosen point meet in three more."""
+    form, over = problem.form, problem.form.field
+    if FieldAronhold().needs(form):
+        problem.offer(None, FieldAronhold())
+    for point in (*monomials(3, 1), (1, 1, 0), (1, 0, 1), (1, 1, 1), (1, -1, 2), (2, 3, -5)):
+        square = [prod(map(pow, point, e)) for e in monomials(3, 2)]
+        span = prolong(over, over.from_rows([*form.flattening(2).tolist(), square]), 3, 2)
+        if span.nrows() == 4 and (orbits := _on_points(problem, span, 3)):
+            return problem.offer(orbits)
+    return Outcome("No two apolar conics meet in distinct points.")
 
 
 def _by_coefficients(problem: FieldProblem) -> Outcome:
@@ -345,6 +336,12 @@ MONOMIAL = _rule(
 CATALECTICANT = _rule(
     "catalecticant", "the form is small", lambda p: p.fits(1), _stoppable(_catalecticant)
 )
+PLANE_CUBIC = _rule(
+    "plane_cubic",
+    "the form is a ternary cubic",
+    lambda p: p.form.size == p.form.degree == 3,
+    _stoppable(_plane_cubic),
+)
 INTERPOLATION = _rule("interpolation", "the rank is open", lambda p: True, _by_coefficients)
 
 RULES = RuleGraph[FieldProblem]("coefficients")
@@ -352,4 +349,5 @@ RULES.connect(
     None, MULTIPLE, QUADRIC, ESSENTIAL, SYLVESTER, SEPARATE, MONOMIAL, CATALECTICANT, INTERPOLATION
 )
 RULES.connect(SYLVESTER, INTERPOLATION)
-RULES.connect(CATALECTICANT, INTERPOLATION)
+RULES.connect(CATALECTICANT, PLANE_CUBIC, INTERPOLATION)
+RULES.connect(PLANE_CUBIC, INTERPOLATION)

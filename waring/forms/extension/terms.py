@@ -6,6 +6,7 @@ from math import prod
 from typing import Any
 
 from waring.algebra.domain_linear import DomainField
+from waring.algebra.domain_polynomials import irreducible_factors
 from waring.algebra.domains import FieldForm, FieldOrbit
 from waring.algebra.linear import row_reduce
 from waring.algebra.monomials import monomials
@@ -21,6 +22,18 @@ def lifted(field: DomainField, orbit: Orbit, factor: Any) -> FieldOrbit:
         for c in (orbit.polynomial, orbit.residue().coeffs(), *orbit.vector)
     )
     return FieldOrbit(p.monic(), residue.mul_ground(factor / p.LC), tuple(vector))
+
+
+def on_line(field: DomainField, terms: Iterable[tuple[Any, Any]]) -> list[FieldOrbit]:
+    """From the terms of Sylvester's algorithm."""
+    t, one, orbits = field.line.gens[0], field.line.one, []
+    for p, residue in terms:
+        if p is None:
+            orbits.append(FieldOrbit(t, field.line.ground_new(residue), (field.line.zero, one)))
+        else:
+            own = t if p.degree() == 1 else p.element
+            orbits.append(FieldOrbit(own, residue.element, (one, t % p.element)))
+    return merged(orbits)
 
 
 def merged(orbits: Iterable[FieldOrbit]) -> list[FieldOrbit]:
@@ -53,7 +66,7 @@ def _divided(field: DomainField, values: Sequence[Any], by: Any, p: Any) -> list
 def split(field: DomainField, p: Any, coordinates: Sequence[Any]) -> list[Point] | None:
     """A point for each irreducible factor, with its first coordinate 1."""
     points: list[Point] = []
-    for factor, _ in field.line.dup_factor_list(p)[1]:
+    for factor in irreducible_factors(p):
         values = [c % factor for c in coordinates]
         if not any(values):
             return None
