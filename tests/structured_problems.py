@@ -1,8 +1,10 @@
 """Planted block terms and ParaTuck models, built without the package."""
 
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
+from math import prod
 
 import numpy as np
+import sympy
 from numpy.polynomial import Polynomial
 
 
@@ -60,3 +62,27 @@ def network(inputs, ranks, outputs, degree, seed):
         return t, J
 
     return at
+
+
+def block_map(inputs, sizes, heights, outputs, degree, seed):
+    """Polynomials with small integers, and for each block the rows of its linear forms."""
+    rng, x = np.random.default_rng([seed, 8]), sympy.symbols(f"x1:{inputs + 1}")
+    ring, *gens = sympy.ring(x, sympy.ZZ)
+    V = U = np.zeros((1, 1))
+    while not U.any(axis=1).all() or any(
+        np.linalg.matrix_rank(part) < min(part.shape)
+        for part in (V, U, *np.split(V, np.cumsum(sizes)[:-1]))
+    ):
+        V, U = (
+            rng.integers(-4, 5, (sum(sizes), inputs)),
+            rng.integers(-4, 5, (sum(heights), outputs)),
+        )
+    spaces, vectors = np.split(V, np.cumsum(sizes)[:-1]), iter(U.tolist())
+    f = [ring(int(c)) for c in rng.integers(-3, 4, outputs)]
+    for space, height in zip(spaces, heights):
+        z = [1, *(sum(c * t for c, t in zip(row, gens)) for row in space.tolist())]
+        for _ in range(height):
+            products = list(combinations_with_replacement(z, degree))[1:]
+            g = sum(int(rng.integers(1, 6) * rng.choice([-1, 1])) * prod(p) for p in products)
+            f = [total + c * g for total, c in zip(f, next(vectors))]
+    return [g.as_expr() for g in f], x, spaces

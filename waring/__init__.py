@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from waring.errors import InputError, RankUnknown, WaringError
 
 if TYPE_CHECKING:
+    from waring import networks
     from waring.algebra.symmetric import SymmetricTensor
     from waring.decoupling.solve import decouple, decouple_samples
     from waring.decoupling.tensors import hessian_tensor, jacobian_tensor
     from waring.forms.solve import decompose, rank
+    from waring.models.blocks import BlockDecoupling
     from waring.models.cpd import CPD
     from waring.models.decomposition import Decomposition
     from waring.models.decoupling import Decoupling
@@ -28,6 +30,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BTD",
     "CPD",
+    "BlockDecoupling",
     "Decomposition",
     "Decoupling",
     "InputError",
@@ -46,6 +49,7 @@ __all__ = [
     "decouple_samples",
     "hessian_tensor",
     "jacobian_tensor",
+    "networks",
     "paratuck",
     "plan",
     "power_method",
@@ -56,6 +60,7 @@ __all__ = [
 
 # Loaded on first use, because the libraries behind them take most of a second to import.
 _HOMES = {
+    "BlockDecoupling": "models.blocks",
     "LayeredDecoupling": "models.layered",
     "BTD": "models.structured",
     "ParaTuck": "models.structured",
@@ -83,6 +88,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("networks", "sysid"):
+        return import_module(f"waring.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'waring' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"waring.{_HOMES[name]}"), name)

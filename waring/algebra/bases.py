@@ -66,7 +66,7 @@ class Basis:
         for order in range(top + 1):
             design = np.zeros((len(t), self.size, t.shape[1]))
             np.put_along_axis(
-                design, rows, (_cardinal(self.degree, order) * rate**order) @ powers, 1
+                design, rows, (cardinal(self.degree, order) * rate**order) @ powers, 1
             )
             designs.append(design)
         return designs
@@ -80,7 +80,7 @@ def _derivative(degree: int, order: int) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _cardinal(degree: int, order: int) -> Array:
+def cardinal(degree: int, order: int) -> Array:
     """Row k is a derivative of the k-th B-spline that is not zero on [0, 1], in powers."""
     matrix = np.zeros((degree + 1, degree + 1))
     for k in range(degree + 1):

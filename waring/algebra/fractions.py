@@ -27,7 +27,7 @@ class _RationalFraction(_Fraction):
 
     def _reduced(self, top: Any, bottom: Any) -> Any:
         """With coprime integer coefficients and a positive leading one below, as SymPy has it."""
-        check_time()
+        check_time(len(top) + len(bottom))
         common = top.gcd(bottom) * bottom.leading_coefficient()
         top, bottom = top / common, bottom / common
         scale = lcm(*(int(c.q) for part in (top, bottom) for c in part.coeffs()))
@@ -53,6 +53,7 @@ class _RationalFraction(_Fraction):
         if not (self and isinstance(other, _RationalFraction) and other):
             return super().__mul__(other)
         (a, b), (c, d) = self.parts, other.parts
+        check_time((len(a) * len(c) + len(b) * len(d)) // 1000)
         return self._reduced(a * c, b * d)
 
     def __truediv__(self, other: Any) -> Any:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_expired: ContextVar[Callable[[], bool]] = ContextVar("expired", default=lambda: False)
+MAX_TERMS = 50_000
+
+_expired: ContextVar[Callable[[], bool] | None] = ContextVar("expired", default=None)
 
 
 @contextmanager
@@ -17,6 +19,9 @@ def stopping(expired: Callable[[], bool]) -> Iterator[None]:
         _expired.reset(token)
 
 
-def check_time() -> None:
-    if _expired.get()():
-        raise TimeoutError
+def check_time(terms: int = 0) -> None:
+    """One operation on a polynomial of very many `terms` could not be stopped, so none begins."""
+    if (expired := _expired.get()) and expired():
+        raise TimeoutError("The time ran out; a longer time_limit lets it go on.")
+    if expired and terms > MAX_TERMS:
+        raise TimeoutError(f"Its formulas grew past {MAX_TERMS:,} terms.")

@@ -1,4 +1,4 @@
-"""The identity f = W_Z g_Z(... W_1 g_1(W_0 x)) + offset, for rational numbers."""
+"""The identities of a map in layers and in blocks, for rational numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,10 +6,14 @@ from typing import Any
 
 from flint import fmpq
 
-from waring.algebra.form import ring
+from waring.algebra.form import Terms, ring
 from waring.algebra.maps import PolynomialMap
 
 Table = Sequence[Sequence[fmpq]]
+
+
+def _combined(factors: Sequence[fmpq], terms: Sequence[Any], context: Any) -> Any:
+    return sum((c * g for c, g in zip(factors, terms, strict=True) if c), context.constant(0))
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,17 +29,38 @@ class LayeredIdentity:
         """Expand the layers in exact arithmetic."""
         context = ring(self.map.size)
 
-        def combined(factors: Sequence[fmpq], terms: Sequence[Any]) -> Any:
-            return sum(
-                (c * g for c, g in zip(factors, terms, strict=True) if c), context.constant(0)
-            )
-
         h = list(context.gens())
         for W, layer in zip(self.weights, self.branches):
-            inner = [combined(row, h) for row in W]
-            h = [combined(g, [z**k for k in range(1, len(g) + 1)]) for g, z in zip(layer, inner)]
-        outputs = [combined(row, h) + c for row, c in zip(self.weights[-1], self.offset)]
+            inner = [_combined(row, h, context) for row in W]
+            h = [
+                _combined(g, [z**k for k in range(1, len(g) + 1)], context)
+                for g, z in zip(layer, inner)
+            ]
+        outputs = [_combined(row, h, context) + c for row, c in zip(self.weights[-1], self.offset)]
         return outputs == [context.from_dict(dict(terms)) for terms in self.map.outputs]
 
     def __repr__(self) -> str:
         return "The layers were expanded in exact arithmetic."
+
+
+@dataclass(frozen=True, repr=False)
+class BlockIdentity:
+    """A block is linear forms, polynomials in them, and a vector u for each polynomial."""
+
+    map: PolynomialMap
+    blocks: tuple[tuple[Table, Sequence[Terms], Table], ...]
+    offset: tuple[fmpq, ...]
+
+    def check(self) -> bool:
+        """Expand the blocks in exact arithmetic."""
+        context = ring(self.map.size)
+        outputs = list(map(context.constant, self.offset))
+        for forms, polynomials, vectors in self.blocks:
+            z = [_combined(row, context.gens(), context) for row in forms]
+            for terms, u in zip(polynomials, vectors, strict=True):
+                g = ring(len(z)).from_dict(dict(terms)).compose(*z, ctx=context)
+                outputs = [total + c * g for total, c in zip(outputs, u, strict=True)]
+        return outputs == [context.from_dict(dict(terms)) for terms in self.map.outputs]
+
+    def __repr__(self) -> str:
+        return "The blocks were expanded in exact arithmetic."

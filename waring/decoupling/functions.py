@@ -45,7 +45,7 @@ def arity(f: Callable[..., Any]) -> int | None:
     return required if required > 1 else None
 
 
-def batched(f: Callable[..., Any], trial: Array) -> Batch:
+def batched(f: Callable[..., Any], trial: Array, rounding: float = 1e-9) -> Batch:
     """A callable of one point, of its coordinates or of rows of points, as one of rows.
 
     One point at a time is the reference. A batch is used where it gives the same on `trial`.
@@ -73,7 +73,8 @@ def batched(f: Callable[..., Any], trial: Array) -> Batch:
             if values is not None and (
                 way is by_rows
                 if reference is None
-                else values.shape == reference.shape and np.allclose(values, reference, 1e-9, 0)
+                else values.shape == reference.shape
+                and (np.abs(values - reference) <= rounding * np.abs(reference).max(axis=0)).all()
             ):
                 return way
     if fault is not None:

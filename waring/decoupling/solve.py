@@ -6,6 +6,7 @@ NumPy is imported on use, so that exact work does not wait for it.
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from waring.algebra.reading.maps import Function, read_function
@@ -21,6 +22,7 @@ from waring.planning.plan import Plan, counted
 
 if TYPE_CHECKING:
     from waring.decoupling.fitted.solve import Samples
+    from waring.models.blocks import BlockDecoupling
     from waring.models.layered import LayeredDecoupling
 
 
@@ -43,13 +45,21 @@ def _is_exact(f: Any, options: Options) -> bool:
     return options.tolerance is None and f.map.degree <= (options.degree or f.map.degree)
 
 
-def _not_for_layers(basis: Any, **given: Any) -> None:
-    given["basis"] = None if basis == "polynomial" else basis
+def _composed(rank: Any, blocks: Any, basis: Any, **given: Any) -> tuple[Any, Any] | None:
+    """The solver for layers or blocks, if they are asked for, and their sizes."""
+    if blocks is None and not isinstance(rank, list | tuple):
+        return None
+    kind = "layers" if blocks is None else "blocks"
+    given |= {"basis": None if basis == "polynomial" else basis}
+    given |= {"hessians": None, "rank": rank} if kind == "blocks" else {}
     for name, value in given.items():
         if value is not None:
             raise InputError(
-                f"{name}= is for one layer; layers have polynomial branches in float64"
+                f"{name}= cannot be used with {kind}, which are polynomials in float64"
             )
+    if blocks is None:
+        return import_module("waring.decoupling.layered.solve"), rank
+    return import_module("waring.decoupling.blocks.solve"), blocks
 
 
 def decouple(
@@ -58,6 +68,7 @@ def decouple(
     *,
     rank: int | Sequence[int] | None = None,
     degree: int | Sequence[int] | None = None,
+    blocks: Sequence[int] | str | None = None,
     digits: int | None = None,
     box: Any = None,
     basis: str | None = None,
@@ -69,22 +80,20 @@ def decouple(
     time_limit: float | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> "Decoupling | LayeredDecoupling":
+) -> "Decoupling | LayeredDecoupling | BlockDecoupling":
     """Write a function as U g(V^T x) + offset, with few univariate branches g.
 
     `f` is a formula or a list of them, typed or in SymPy, or a callable. Polynomials with rational
     coefficients get exact branches, checked by expansion, unless `rank` or `degree` is too low for
     that. Then, and for any other f, the result is the best fit found over `box`. A tuple for
-    `rank` asks for layers, from the input side.
+    `rank` asks for layers, from the input side, and `blocks` for
+    branches with several inputs.
     """
     real = checked_field(field)
-    if isinstance(rank, list | tuple):
-        from waring.decoupling.layered.solve import from_function
-
-        _not_for_layers(basis, knots=knots, tol=tol, digits=digits)
+    if composed := _composed(rank, blocks, basis, knots=knots, tol=tol, digits=digits):
         with Clock(time_limit, progress) as clock:
-            rest = checked_seed(seed), clock, method, executor
-            return from_function(read_any(f, variables), variables, box, rank, degree, *rest)
+            solver, *rest = *composed, degree, checked_seed(seed), clock, method, executor
+            return solver.from_function(read_any(f, variables), variables, box, *rest)
     options = checked_options(rank, degree, basis, knots, tol, method, executor)
     digits, seed = None if digits is None else checked_digits(digits), checked_seed(seed)
     with Clock(time_limit, progress) as clock:
@@ -131,6 +140,7 @@ def decouple_samples(
     rank: int | Sequence[int] | None = None,
     basis: str = "polynomial",
     degree: int | Sequence[int] | None = None,
+    blocks: Sequence[int] | str | None = None,
     knots: int | None = None,
     tol: float | None = None,
     variables: Any = None,
@@ -139,12 +149,13 @@ def decouple_samples(
     time_limit: float | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> "Decoupling | LayeredDecoupling":
+) -> "Decoupling | LayeredDecoupling | BlockDecoupling":
     """Fit U g(V^T x) + offset to samples X (N, inputs) and Y (N, outputs), which may be noisy.
 
     `jacobians` is (N, outputs, inputs), and `hessians` (N, outputs, inputs, inputs). `basis` is
     "polynomial" or "spline". Without `rank`, held-out samples choose it; without `degree`, the
-    fit does. A tuple for `rank` asks for layers, from the input side.
+    fit does. A tuple for `rank` asks for layers, from the input side, and `blocks` for
+    branches with several inputs.
     """
     from waring.decoupling.fitted.solve import fit
 
@@ -153,12 +164,9 @@ def decouple_samples(
         labels = tuple(declared(variables) or numbered(samples.X.shape[1]))
         if len(labels) != samples.X.shape[1]:
             raise InputError(f"X has {samples.X.shape[1]} columns, but got {len(labels)} variables")
-        if isinstance(rank, list | tuple):
-            from waring.decoupling.layered.solve import from_samples
-
-            _not_for_layers(basis, knots=knots, tol=tol, hessians=hessians)
-            rest = checked_seed(seed), clock, method, executor
-            return from_samples(labels, samples, rank, degree, *rest)
+        if composed := _composed(rank, blocks, basis, knots=knots, tol=tol, hessians=hessians):
+            solver, *rest = *composed, degree, checked_seed(seed), clock, method, executor
+            return solver.from_samples(labels, samples, *rest)
         options = checked_options(rank, degree, basis, knots, tol, method, executor)
         parts, status, route = fit(samples, options, checked_seed(seed), clock)
         return Decoupling(labels, None, route, parts, None, samples.error(parts), status)

@@ -5,15 +5,16 @@ Hessian. For degree 3 or more it is commutative, and its idempotents are the way
 the summands live on the primary components of a general element.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations, compress, pairwise
+from collections.abc import Iterable
+from itertools import compress, pairwise
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq, fmpq_mat
 from networkx.utils import UnionFind
 
+from waring.algebra.centre import components, symmetry_equations
 from waring.algebra.form import Form
-from waring.algebra.linear import RATIONALS, Field, Matrix, small_basis
+from waring.algebra.linear import RATIONALS
 from waring.algebra.monomials import Exponents
 from waring.algebra.orbits import Orbit, embedded, length, transformed
 from waring.checks.bounds import Bound, IndependentPowers, Substitution, Summands
@@ -75,17 +76,6 @@ def _separate(problem: FormProblem) -> Outcome:
     return problem.offer(orbits)._replace(parts=plans)
 
 
-def _symmetry_equations(field: Field, hessians: Sequence[Sequence[Sequence[int]]]) -> Matrix:
-    size = len(hessians[0])
-    pairs = [(h, i, j) for h in hessians for i, j in combinations(range(size), 2)]
-    system = field.matrix(len(pairs), size * size)
-    for row, (hessian, i, j) in enumerate(pairs):
-        for k in range(size):
-            system[row, k * size + j] = hessian[i][k]
-            system[row, k * size + i] = -hessian[j][k]
-    return system
-
-
 def _centre(problem: FormProblem) -> list[list[Any]]:
     """A basis of the centre, each matrix as one row; empty if it holds only the scalars."""
     size, field, second = problem.form.size, problem.modular, problem.form.hessian()
@@ -95,13 +85,13 @@ def _centre(problem: FormProblem) -> list[list[Any]]:
         point = [problem.rng.randint(-1000, 1000) for _ in range(size)]
         values, _ = fmpq_mat([[h(*point) for h in row] for row in second]).numer_denom()
         hessians.append([[int(x) for x in row] for row in values.tolist()])
-        equations = _symmetry_equations(field, hessians[-1:])
+        equations = symmetry_equations(field, hessians[-1:])
         if basis is None:
             basis = field.kernel(equations)
             continue
         kept = field.kernel(equations * basis.transpose())
         if kept.nrows() == basis.nrows():  # if a random Hessian asks nothing new, none does
-            return RATIONALS.kernel(_symmetry_equations(RATIONALS, hessians[:-1])).tolist()
+            return RATIONALS.kernel(symmetry_equations(RATIONALS, hessians[:-1])).tolist()
         basis = kept * basis
     return []
 
@@ -112,19 +102,7 @@ def _components(problem: FormProblem) -> list[list[list[int]]]:
     if not centre:
         return []
     factors = [[problem.rng.randint(-(10**6), 10**6) for _ in centre]]
-    element = fmpq_mat(size, size, (fmpq_mat(factors) * fmpq_mat(centre)).entries())
-    return [
-        small_basis(RATIONALS.kernel(_evaluated(factor**power, element)).tolist())
-        for factor, power in element.minpoly().factor()[1]
-    ]
-
-
-def _evaluated(polynomial: fmpq_poly, matrix: fmpq_mat) -> fmpq_mat:
-    identity = matrix**0
-    result = identity * 0
-    for coefficient in reversed(polynomial.coeffs()):
-        result = result * matrix + identity * coefficient
-    return result
+    return components(fmpq_mat(size, size, (fmpq_mat(factors) * fmpq_mat(centre)).entries()))
 
 
 def _is_hidden_sum(problem: FormProblem) -> Fact:

@@ -13,7 +13,7 @@ from waring.checks.maps import MapCertificate
 from waring.models.status import Status
 from waring.planning.plan import Plan, counted
 from waring.printing import lines
-from waring.printing.maps import MapFormula, Spelt, plain, spelt_branches
+from waring.printing.maps import MapFormula, plain, spelt_branches, spelt_numbers
 from waring.printing.matrices import number
 from waring.printing.styles import Latex, Text
 
@@ -38,7 +38,7 @@ class Decoupling:
     status: Status = Status.CONVERGED
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Decoupling, tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @property
     def is_exact(self) -> bool:
@@ -178,11 +178,10 @@ class Decoupling:
             f = self._proof.map
             offset = [{(): c} if c else {} for c in f.offset]
             return MapFormula(style, names, list(spelt_branches(f, self._proof.orbits)), offset)
-        branches = []
-        for u, v, g in zip(parts.U.T.tolist(), parts.V.T.tolist(), parts.branches):
-            vectors = (list(map(plain, values)) for values in (u, v, g.coefficients))
-            words = "" if hasattr(g, "centre") else repr(g)
-            branches.append(Spelt(*vectors, getattr(g, "centre", 0), words))  # type: ignore
+        branches = [
+            spelt_numbers(list(map(plain, u)), list(map(plain, v)), g)
+            for u, v, g in zip(parts.U.T.tolist(), parts.V.T.tolist(), parts.branches)
+        ]
         return MapFormula(style, names, branches, list(map(plain, parts.offset.tolist())))
 
     def latex(self) -> str:

@@ -26,6 +26,10 @@ class Clock:
     def expired(self) -> bool:
         return monotonic() >= self._deadline
 
+    @property
+    def remaining(self) -> float:
+        return max(self._deadline - monotonic(), 0)
+
     def or_within(self, seconds: float) -> "Clock":
         """A clock that ends this long after the start, unless a limit was set."""
         if self._deadline < float("inf"):
@@ -59,7 +63,7 @@ class Clock:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the time that is left, and no display."""
-        return Clock, (max(self._deadline - monotonic(), 0), False)
+        return Clock, (self.remaining, False)
 
     def __enter__(self) -> "Clock":
         return self

@@ -30,7 +30,15 @@ class Spelt:
 
 
 def plain(value: Any) -> Scalar:
+    if hasattr(value, "denominator"):
+        return {(): value} if value else {}
     return {unit: c for unit, c in (((), value.real), (("sqrt", -1), value.imag)) if c}
+
+
+def spelt_numbers(u: Sequence[Scalar], v: Sequence[Scalar], g: Any) -> Spelt:
+    """For a branch that is a polynomial about a centre, or that describes itself."""
+    words = "" if hasattr(g, "centre") else repr(g)
+    return Spelt(u, v, list(map(plain, g.coefficients)), getattr(g, "centre", 0), words)
 
 
 def spelt_branches(f: PolynomialMap, branches: Sequence[Orbit]) -> Iterator[Spelt]:
@@ -120,10 +128,13 @@ class MapFormula(Notation):
         for j in range(len(self.offset)):
             left = self.style.name(self._f) if single else self._numbered(self._f, j + 1)
             yield left, self._sum(self._output(j))
+        yield from self._arguments()
+        yield from self._definitions()
+
+    def _arguments(self) -> Iterator[Equation]:
         for k, (branch, letter) in enumerate(self._branches, 1):
             terms = [self._factored(c, letter, [x]) for c, x in zip(branch.v, self.variables) if c]
             yield self._numbered(self._z, k), self._sum(terms)
-        yield from self._definitions()
 
     def _entry(self, scalar: Scalar, letter: str) -> Piece:
         summands = self._sum(self._summands(scalar, letter) if scalar else ())
@@ -167,3 +178,29 @@ class LayeredFormula(MapFormula):
     def formulas(self) -> Iterator[Equation]:
         self.variables += map(self._call, range(1, len(self._branches) + 1))
         return super().formulas()
+
+
+class BlockFormula(MapFormula):
+    """A branch is one output of a block, and its `v` is unused. `inputs` end in their constants."""
+
+    inputs: Sequence[Sequence[Scalar]]
+    powers: Sequence[Sequence[dict[int, int]]]  # for each branch and term, by the number of a z
+
+    def _call(self, k: int) -> Piece:
+        return self._numbered(self._g, k)
+
+    def _arguments(self) -> Iterator[Equation]:
+        for k, row in enumerate(self.inputs, 1):
+            factors = [*([x] for x in self.variables), []]
+            terms = [self._factored(c, "", x) for c, x in zip(row, factors) if c]
+            yield self._numbered(self._z, k), self._sum(terms)
+
+    def _function(self, k: int) -> Equation:
+        def monomial(powers: dict[int, int]) -> list[Piece]:
+            return self._product(
+                joined(self._numbered(self._z, j), self.style.exponent(e))
+                for j, e in powers.items()
+            )
+
+        terms = zip(self._branches[k - 1][0].coefficients, self.powers[k - 1])
+        return self._call(k), self._sum(self._factored(c, "", monomial(e)) for c, e in terms if c)

@@ -1,4 +1,4 @@
-"""Results that carry their own identity: over a number field, with parameters, or in layers."""
+"""Results with their own identity: over a number field, with parameters, in layers or blocks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import sympy
 
 from waring.algebra.reading.door import read_exact
 from waring.algebra.symbols import expression
-from waring.checks.layers import LayeredIdentity
+from waring.checks.layers import BlockIdentity, LayeredIdentity
 from waring.errors import InputError
 from waring.models.decomposition import Decomposition
 
@@ -34,9 +34,9 @@ class SameForm:
 
 @dataclass(frozen=True)
 class SameMap:
-    """The layers expand to the problem; or without `holds`, not."""
+    """The layers or blocks expand to the problem; or without `holds`, not."""
 
-    claim: LayeredIdentity
+    claim: LayeredIdentity | BlockIdentity
     holds: bool
 
     def check(self) -> bool:

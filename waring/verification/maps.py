@@ -22,8 +22,8 @@ from waring.decoupling.fitted.solve import Samples
 from waring.decoupling.solve import are_samples, read_any
 from waring.errors import InputError
 from waring.models.branches import PolynomialBranch
+from waring.models.composed import Composed
 from waring.models.decoupling import Decoupling
-from waring.models.layered import LayeredDecoupling
 from waring.verification.reading import Case, as_objects, exact_parts, is_exact, of_terms
 
 _MAX_DEGREE = 5000
@@ -34,7 +34,7 @@ class Misfit:
     """At these samples the model's relative error, in float64, exceeds the tolerance."""
 
     samples: Samples
-    model: Decoupling | LayeredDecoupling
+    model: Decoupling | Composed
     tolerance: float
 
     @property
@@ -56,7 +56,7 @@ def _has_only_floats(f: Function) -> bool:
 
 
 def on_samples(problem: Any, model: Any, tolerance: fmpq) -> Misfit:
-    if not isinstance(model, Decoupling | LayeredDecoupling):
+    if not isinstance(model, Decoupling | Composed):
         raise InputError("(U, V, branches) is a candidate for polynomials with rational numbers")
     parts = model._floats
     if are_samples(problem):

@@ -23,10 +23,10 @@ from waring.decoupling.exact.solve import reading_order
 from waring.decoupling.solve import are_samples, read_any
 from waring.errors import InputError
 from waring.forms.solve import tidied
+from waring.models.composed import Composed
 from waring.models.cpd import CPD
 from waring.models.decomposition import Decomposition
 from waring.models.decoupling import Decoupling
-from waring.models.layered import LayeredDecoupling
 from waring.models.verdict import Finding, Verdict
 from waring.planning.clock import Clock, checked_seed, checked_tolerance
 from waring.planning.plan import Plan, Step
@@ -81,8 +81,8 @@ def verify(
                     "verify the exact terms of decompose(f), without rank, tol and digits"
                 )
             return _by_certificate(problem, candidate)
-        if isinstance(candidate, LayeredDecoupling):
-            return _of_layers(problem, candidate, tolerance)
+        if isinstance(candidate, Composed):
+            return _of_composed(problem, candidate, tolerance)
         if not is_decoupling(candidate):
             case: Case | Misfit = read_case(problem, candidate, variables)
         else:
@@ -103,14 +103,14 @@ def _by_certificate(problem: Any, result: Decomposition) -> Verdict:
     return _by_expansion(result, len(result), evidence, proved, "the coefficients are not rational")
 
 
-def _of_layers(problem: Any, model: LayeredDecoupling, tolerance: fmpq) -> Verdict:
+def _of_composed(problem: Any, model: Composed, tolerance: fmpq) -> Verdict:
     f = problem if are_samples(problem) else read_any(problem, model._labels)
     if model.certificate is None or not (isinstance(f, Function) and f.map and f.is_exact):
-        why = "layers are proved only if they and the problem are exact"
+        why = "layers and blocks are proved only if they and the problem are exact"
         return _by_samples(on_samples(f, model, tolerance), why)
     claim = replace(model.certificate, map=f.map)
     evidence = SameMap(claim, claim.check())
-    return _by_expansion(model, None, evidence, evidence.holds, "the layers are exact")
+    return _by_expansion(model, None, evidence, evidence.holds, "the model is exact")
 
 
 def _by_expansion(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from waring.decoupling.fitted.problem import FitProblem
 from waring.decoupling.fitted.rules import RULES
 from waring.decoupling.options import Options
 from waring.errors import InputError
-from waring.models.layered import Stack
 from waring.models.parts import Parts
 from waring.models.status import Status
 from waring.planning.clock import Clock
@@ -44,7 +44,7 @@ class Samples:
         }
         return replace(self, X=X, blocks=blocks)
 
-    def error(self, parts: Parts | Stack) -> float:
+    def error(self, parts: Any) -> float:
         """Of the values, relative to their spread about the mean."""
         values = self.blocks[0]
         centred = values - values.mean(axis=0)

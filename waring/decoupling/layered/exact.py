@@ -22,7 +22,7 @@ def _largest(rows: Array) -> Array:
     return np.where(found == 0, 1, found)
 
 
-def _guessed(rows: Array, tolerance: float) -> Table:
+def guessed(rows: Array, tolerance: float) -> Table:
     def simplest(x: float, size: float) -> fmpq:
         middle, radius = (fmpq(*value.as_integer_ratio()) for value in (x, tolerance * size))
         return simplest_between(middle - radius, middle + radius)
@@ -47,8 +47,8 @@ def recognised(f: PolynomialMap, parameters: Blocks) -> LayeredIdentity | None:
     if not all(np.isfinite(part).all() for part in (*weights, *branches)):
         return None
     for tolerance in (1e-8, 1e-10, 1e-12):
-        exact = tuple(_guessed(W, tolerance) for W in weights)
-        tables = tuple([_trimmed(g) for g in _guessed(C, tolerance)] for C in branches)
+        exact = tuple(guessed(W, tolerance) for W in weights)
+        tables = tuple([_trimmed(g) for g in guessed(C, tolerance)] for C in branches)
         degree = prod(max(map(len, table)) for table in tables)
         identity = LayeredIdentity(f, exact, tables, f.offset)
         if comb(degree + f.size, degree) <= _MAX_TERMS and identity.check():

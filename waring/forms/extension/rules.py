@@ -1,6 +1,7 @@
 """The classical methods over a field of SymPy's, and their rule graph."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -10,7 +11,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from waring.algebra.domain_polynomials import irreducible_factors
+from waring.algebra.domain_polynomials import irreducible_factors, is_squarefree
 from waring.algebra.domains import FieldForm, FieldOrbit
 from waring.algebra.form import Form
 from waring.algebra.linear import pivots, row_reduce
@@ -140,6 +141,11 @@ class FieldProblem:
     @cached_property
     def factors(self) -> list[list[Any]]:
         """The linear ones, if the form is a monomial in them."""
+        with suppress(TimeoutError), stopping(lambda: self.clock.expired):
+            return self._factors()
+        return []
+
+    def _factors(self) -> list[list[Any]]:
         form = self.form
         if not 2 < form.size <= form.degree or len(form.terms) > 500 or self.clock.expired:
             return []
@@ -147,10 +153,11 @@ class FieldProblem:
         over, axes = form.field, monomials(form.size, 1)
         a, b = ([self.rng.randint(-20, 20) for _ in axes] for _ in "ab")
         g = over.line.from_dict({e[:1]: c for e, c in form.substitute([a, b]).terms.items()})
-        if not g or g.degree() < form.degree or over.line.dup_sqf_part(g).degree() != form.size:
+        if not g or g.degree() < form.degree:
             return []
-        rows = []
-        parts = over.line.dup_sqf_list(g)[1]
+        rows, parts = [], [(g, 1)] if is_squarefree(g) else over.line.dup_sqf_list(g)[1]
+        if sum(part.degree() for part, _ in parts) != form.size:
+            return []
         for factor, power in ((f, k) for part, k in parts for f in irreducible_factors(part)):
             if factor.degree() > 1:
                 return []
@@ -297,8 +304,8 @@ def _stoppable(run: Callable[[FieldProblem], Outcome]) -> Callable[[FieldProblem
         try:
             with stopping(lambda: problem.clock.expired):
                 return run(problem)
-        except TimeoutError:
-            return Outcome("The time ran out; a longer time_limit lets it go on.")
+        except TimeoutError as stop:
+            return Outcome(str(stop))
 
     return within_time
 

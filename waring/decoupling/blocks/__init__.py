@@ -1,0 +1,1 @@
+"""Decoupling into blocks, each a polynomial map of a few linear forms."""

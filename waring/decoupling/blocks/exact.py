@@ -1,0 +1,191 @@
+"""Exact blocks of a polynomial map.
+
+The centre of f is the space of matrices X for which H X is symmetric, for every Hessian H of every
+output. The projections of a splitting into independent inputs lie in it, and the primary
+components of any of its elements split f.
+"""
+
+from collections.abc import Sequence
+from math import comb, prod
+from random import Random
+from typing import Any
+
+from flint import fmpq, fmpq_mat
+
+from waring.algebra.centre import components, symmetry_equations
+from waring.algebra.form import linear_form, ring, terms_of
+from waring.algebra.linear import RATIONALS, pivots, primitive, row_reduce, small_basis
+from waring.algebra.maps import PolynomialMap, derivatives_of
+from waring.algebra.monomials import Exponents, monomials
+from waring.checks.layers import BlockIdentity, Table
+
+_MAX_ENTRIES = 2 * 10**6  # of the linear system for blocks that share inputs
+_MAX_ELEMENTS = 12  # of a centre's basis, to try for a splitting
+
+
+def _row_space(rows: Sequence[Sequence[Any]]) -> list[list[fmpq]]:
+    echelon, leading = row_reduce(fmpq_mat(rows)) if rows else (fmpq_mat(0, 0), [])
+    return list(echelon.tolist()[: len(leading)])
+
+
+def _hessians(f: PolynomialMap, rng: Random) -> list[fmpq_mat]:
+    """A few random members of their span, which nearly always have the centre of all."""
+    outputs, found = [ring(f.size).from_dict(terms) for terms in f.outputs], list[fmpq_mat]()
+    for _ in range(f.size + 3):
+        mixed = terms_of(linear_form([rng.randint(1, 10**4) for _ in outputs], outputs))
+        if len(f.outputs) > 1 or not found:
+            second = derivatives_of([mixed], f.size, 2)
+        point = [rng.randint(-1000, 1000) for _ in range(f.size)]
+        found.append(fmpq_mat(f.size, f.size, [h(*point) for h in second]))
+    return found
+
+
+def _finest(hessians: Sequence[fmpq_mat], basis: fmpq_mat, rng: Random) -> list[fmpq_mat]:
+    """Subspaces of the span of these rows, between which every Hessian vanishes."""
+    size, own = basis.nrows(), [basis * h * basis.transpose() for h in hessians]
+    integral = [h.numer_denom()[0].tolist() for h in own]
+    centre = RATIONALS.kernel(symmetry_equations(RATIONALS, integral[:3]))
+    for h in integral[3:]:
+        if centre.nrows() > 1:
+            more = symmetry_equations(RATIONALS, [h]) * centre.transpose()
+            centre = RATIONALS.kernel(more) * centre
+    general = fmpq_mat([[rng.randint(-(10**6), 10**6) for _ in range(centre.nrows())]]) * centre
+    # Where f is quadratic a general element has irrational eigenvalues, and a sparse one has not.
+    for entries in [*centre.tolist()[:_MAX_ELEMENTS], general.entries()][::-1]:
+        if len(parts := components(fmpq_mat(size, size, entries))) > 1:
+            return [p for part in parts for p in _finest(hessians, fmpq_mat(part) * basis, rng)]
+    return [basis]
+
+
+def finest_pieces(f: PolynomialMap, rng: Random) -> list[Table]:
+    """Independent groups of linear forms, such that f is a sum of functions of one group each."""
+    hessians = _hessians(f, rng) if f.degree > 1 else []
+    curved = _row_space([row for h in hessians for row in h.tolist()])
+    slopes = [[terms.get(e, fmpq()) for e in monomials(f.size, 1)] for terms in f.outputs]
+    both = [*curved, *slopes]
+    straight = [[both[k]] for k in pivots(fmpq_mat(both).transpose()) if k >= len(curved)]
+    if not curved:
+        return [[row] for row in _row_space(slopes)]
+    forms, axes = fmpq_mat(curved), monomials(f.size, 1)
+    spaces = _finest(hessians, fmpq_mat([axes[j] for j in pivots(forms)]), rng)
+    vectors = fmpq_mat([row for space in spaces for row in space.tolist()])
+    dual = iter(((forms * vectors.transpose()).inv() * forms).tolist())
+    return [*([next(dual) for _ in range(space.nrows())] for space in spaces), *straight]
+
+
+def pieces_by_outputs(f: PolynomialMap, rng: Random) -> list[Table]:
+    """Groups of linear forms, which may overlap, for independent outputs.
+
+    The projections onto those map the span of the Jacobians into itself.
+    """
+    m, gradient = f.size, [terms_of(g) for g in derivatives_of(f.outputs, f.size, 1)]
+    support = {e for terms in gradient for e in terms if any(e)}
+    slices = [fmpq_mat(len(f.outputs), m, [g.get(e, 0) for g in gradient]) for e in support]
+    chosen = pivots(fmpq_mat([row for J in slices for row in J.transpose().tolist()]))
+    n, span = len(chosen), _row_space([[J[j, i] for j in chosen for i in range(m)] for J in slices])
+    normals = RATIONALS.kernel(fmpq_mat(span))
+    if n**2 * (n**2 + 9) * m > _MAX_ENTRIES // 100:
+        return []
+
+    def member(basis: fmpq_mat, width: int) -> fmpq_mat:
+        factors = [rng.randint(-999, 999) for _ in range(basis.nrows())]
+        return fmpq_mat(n, width, (fmpq_mat(1, len(factors), factors) * basis).entries())
+
+    pairs = ((member(normals, m), member(fmpq_mat(span), m)) for _ in range(n**2 + 2))
+    algebra = RATIONALS.kernel(fmpq_mat([(a * J.transpose()).entries() for a, J in pairs]))
+    found: list[Table] = []
+    for part in components(member(algebra, n).transpose()):
+        own = _row_space([v for J in span for v in (fmpq_mat(part) * fmpq_mat(n, m, J)).tolist()])
+        found.append(own)
+    found.sort(key=len, reverse=True)
+    return [
+        own
+        for k, own in enumerate(found)
+        if all(len(_row_space([*own, *other])) > len(other) for other in found[:k])
+    ]
+
+
+Piece = tuple[list[Exponents], fmpq_mat]  # monomials, and for each a row of coefficients
+
+
+def _by_substitution(f: PolynomialMap, groups: Sequence[Table]) -> list[Piece]:
+    """Each group's part is f with the forms of the others set to zero."""
+    forms = fmpq_mat([row for group in groups for row in group])
+    dual, pieces = iter(((forms * forms.transpose()).inv() * forms).tolist()), []
+    for group in groups:
+        own = ring(len(group))
+        images = [linear_form(c, own.gens()) for c in zip(*(next(dual) for _ in group))]
+        parts = [terms_of(ring(f.size).from_dict(g).compose(*images, ctx=own)) for g in f.outputs]
+        support = [e for e in {e: 0 for part in parts for e in part} if any(e)]
+        table = [part.get(e, 0) for e in support for part in parts]
+        pieces.append((support, fmpq_mat(len(support), len(parts), table)))
+    return pieces
+
+
+def _solved(columns: Sequence[dict[Any, fmpq]], targets: Sequence[dict[Any, fmpq]]) -> Any:
+    """Weights of the columns for each target, and those that every solution shares; or None."""
+    rows = {key: 0 for terms in (*columns, *targets) for key in terms}
+    system = fmpq_mat([[terms.get(key, 0) for terms in (*columns, *targets)] for key in rows])
+    echelon, leading = row_reduce(system)
+    if leading[-1] >= len(columns):
+        return None
+    found = dict(zip(leading, echelon.tolist()))
+    zero, free = [0] * system.ncols(), set(range(len(columns))) - set(leading)
+    weights = [found.get(k, zero)[len(columns) :] for k in range(len(columns))]
+    return weights, [
+        [found[k][j] if k in found else -(k == j) for j in free] for k in range(len(columns))
+    ]
+
+
+def _by_elimination(f: PolynomialMap, groups: Sequence[Table]) -> list[Piece] | None:
+    """A term that two blocks could hold goes, if it can, where it needs no further output."""
+    x, n = ring(f.size).gens(), len(f.outputs)
+    supports = [[e for d in range(1, f.degree + 1) for e in monomials(len(g), d)] for g in groups]
+    entries = sum(map(len, supports)) * comb(f.size + f.degree, f.degree)
+    if entries > _MAX_ENTRIES:
+        return None
+    powers = [
+        [terms_of(prod(map(pow, z, e), start=x[0] ** 0)) for e in support]
+        for z, support in zip(([linear_form(v, x) for v in g] for g in groups), supports)
+    ]
+    targets = [{e: c for e, c in terms.items() if any(e)} for terms in f.outputs]
+    if (found := _solved([g for own in powers for g in own], targets)) is None:
+        return None
+    weights, moves = map(iter, found)
+    tables = [fmpq_mat([next(weights) for _ in support]) for support in supports]
+    freedoms = [fmpq_mat([[0, *next(moves)] for _ in support]).transpose() for support in supports]
+    spans = [_row_space((RATIONALS.kernel(a) * C).tolist()) for a, C in zip(freedoms, tables)]
+    if all(spans) and entries * n * max(map(len, spans)) <= _MAX_ENTRIES:
+        columns = [
+            {(j, e): c * a for j, a in enumerate(u) if a for e, c in g.items()}
+            for own, span in zip(powers, spans)
+            for g in own
+            for u in span
+        ]
+        whole = {(j, e): c for j, terms in enumerate(targets) for e, c in terms.items()}
+        if narrow := _solved(columns, [whole]):
+            values = (row[0] for row in narrow[0])
+            tables = [
+                fmpq_mat([[next(values) for _ in span] for _ in own]) * fmpq_mat(span)
+                for own, span in zip(powers, spans)
+            ]
+    return list(zip(supports, tables))
+
+
+def identity_on(f: PolynomialMap, groups: Sequence[Table]) -> BlockIdentity | None:
+    """The checked blocks that have these linear forms, if there are any."""
+    groups = [[list(map(fmpq, v)) for v in small_basis(_row_space(group))] for group in groups]
+    rows = [row for group in groups for row in group]
+    apart = len(_row_space(rows)) == len(rows)
+    pieces = (_by_substitution if apart else _by_elimination)(f, groups) if groups else []
+    blocks = []
+    for group, (support, table) in zip(groups, pieces or ()):
+        vectors = [list(map(fmpq, primitive(u))) for u in _row_space(table.tolist())]
+        places = [next(j for j, c in enumerate(u) if c) for u in vectors]
+        polynomials = [
+            {e: table[k, j] / u[j] for k, e in enumerate(support) if table[k, j]}
+            for j, u in zip(places, vectors)
+        ]
+        blocks += [(group, polynomials, vectors)] * bool(vectors)
+    identity = BlockIdentity(f, tuple(blocks), f.offset)
+    return identity if identity.check() else None

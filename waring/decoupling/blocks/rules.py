@@ -1,0 +1,264 @@
+"""The ways to find the inputs of blocks, and their rule graph."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from math import comb
+from random import Random
+
+import numpy as np
+
+from waring.algebra.maps import PolynomialMap
+from waring.algebra.wide import Array
+from waring.checks.layers import BlockIdentity
+from waring.decoupling.blocks.centre import by_outputs, splittings
+from waring.decoupling.blocks.exact import finest_pieces, identity_on, pieces_by_outputs
+from waring.decoupling.blocks.model import BlockPoint
+from waring.decoupling.blocks.packing import packed
+from waring.decoupling.fitted.coordinates import Coordinates
+from waring.decoupling.fitted.solve import Samples
+from waring.decoupling.fitted.surrogate import Surrogate
+from waring.errors import InputError
+from waring.numeric.least_squares import Blocks, Budget, Fit, minimise
+from waring.numeric.restarts import Policy, best_of, is_better
+from waring.numeric.structured.model import square_norm
+from waring.numeric.structured.solve import btd
+from waring.planning.clock import Clock
+from waring.planning.plan import counted
+from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
+
+MAX_DEGREE, MAX_MONOMIALS = 12, 1500
+
+
+@dataclass
+class BlockProblem:
+    """`sizes` is None until they are found, if they are left open."""
+
+    words: str
+    sample: Callable[[], Samples]
+    exact: PolynomialMap | None
+    sizes: tuple[int, ...] | None
+    degree: int | None
+    seed: int
+    clock: Clock
+    executor: Executor | None
+    proof: BlockIdentity | None = None
+    best: Fit | None = None
+    settled: bool = False
+    rng: np.random.Generator = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.rng, self.is_degree_open = np.random.default_rng(abs(self.seed)), self.degree is None
+
+    def describe(self) -> str:
+        return self.words
+
+    @cached_property
+    def samples(self) -> Samples:
+        return self.sample().merged()
+
+    @cached_property
+    def frame(self) -> Coordinates:
+        return Coordinates(self.samples.X, self.samples.blocks)
+
+    @cached_property
+    def whole(self) -> tuple[Array, Array]:
+        """White inputs and outputs of one spread, in a random order."""
+        frame, order = self.frame, self.rng.permutation(len(self.samples.X))
+        if not frame.varies.any():
+            raise InputError("the outputs are constant in float64, so there are no blocks to find")
+        Y = frame.derivatives((self.samples.blocks[0] - frame.level) * frame.varies)
+        return ((self.samples.X - frame.middle) @ frame.forward)[order], Y[order]
+
+    @cached_property
+    def surrogate(self) -> Surrogate:
+        return Surrogate(self.whole[0][:5000].T, self.whole[1][:5000], 2)
+
+    def tensor(self, order: int) -> tuple[Array, float]:
+        """Derivatives, with a point on the first axis, and a guess at their relative error."""
+        samples, (X, Y) = self.samples, self.whole
+        if order in samples.blocks or samples.probe:
+            known = samples.probe(order) if samples.probe else samples.blocks[order][:400]
+            flat, noise = self.frame.derivatives(known), 1e-6
+        else:
+            flat, noise = self.surrogate.derivatives(order), 1e-6 + 2 * self.surrogate.error
+        return flat.reshape(len(flat), Y.shape[1], *[X.shape[1]] * order), noise
+
+    @property
+    def widths(self) -> list[int]:
+        return [min(size, self.whole[0].shape[1]) for size in self.sizes or ()]
+
+    def monomials(self, degree: int) -> int:
+        return sum(comb(size + degree, degree) - 1 for size in self.widths) + 1
+
+    def unknowns(self, degree: int) -> int:
+        """For each output."""
+        X, Y = self.whole
+        return self.monomials(degree) + sum(L * (X.shape[1] - L) for L in self.widths) // Y.shape[1]
+
+    @cached_property
+    def few(self) -> tuple[Array, Array]:
+        """Enough samples to tell starts apart. It also settles the degree to search at."""
+        X, Y = self.whole
+        if self.degree is None:
+            self.degree = self.surrogate.degree if self.surrogate.error < 1e-6 else 3
+        if self.monomials(self.degree) > MAX_MONOMIALS:
+            raise InputError(f"too large: fitted blocks may have {MAX_MONOMIALS:,} monomials")
+        if len(X) <= (needed := self.unknowns(self.degree)):
+            raise InputError(f"too few samples: these blocks take over {needed} distinct ones")
+        return X[: 150 + 4 * needed], Y[: 150 + 4 * needed]
+
+    def offer(self, fit: Fit, words: str) -> Outcome:
+        if better := is_better(fit, self.best):
+            self.best = fit
+        error = (fit.cost / square_norm(self.few[1])) ** 0.5
+        return Outcome(f"{words}, with relative error {error:.1e}.", better)
+
+    def refined(self, start: Blocks) -> Outcome:
+        fit = _descend(*self.few, self.degree or 1, self.clock, start)
+        return self.offer(fit, f"Its start was refined in {counted(fit.iterations, 'step')}")
+
+
+def _descend(X: Array, Y: Array, degree: int, clock: Clock, start: Blocks) -> Fit:
+    point = BlockPoint(X, Y, degree, [np.linalg.qr(V)[0] for V in start])
+    return minimise(point, square_norm(Y), Budget(60, 1e-7, clock, patience=1e-2))
+
+
+def _exact_centre(problem: BlockProblem) -> Outcome:
+    assert problem.exact is not None
+    pieces = finest_pieces(problem.exact, Random(problem.seed))
+    found = f"It splits the inputs into groups of {', '.join(str(len(p)) for p in pieces) or 0}"
+    if (homes := packed(list(map(len, pieces)), problem.sizes)) is not None:
+        groups = [[row for k in home for row in pieces[k]] for home in homes]
+        problem.proof = identity_on(problem.exact, groups)
+    largest = max(map(len, pieces), default=0)
+    if largest > 2 and not (problem.sizes and problem.proof):
+        shared = pieces_by_outputs(problem.exact, Random(problem.seed))
+        order = _matched(list(map(len, shared)), problem.sizes, largest)
+        if order and (proof := identity_on(problem.exact, [shared[k] for k in order])):
+            problem.proof, found = proof, "The outputs split into blocks that share inputs"
+    problem.settled = problem.proof is not None
+    return Outcome(found + ("." if problem.settled else ", which do not fit."), problem.settled)
+
+
+def _matched(found: list[int], sizes: Sequence[int] | None, largest: int) -> list[int] | None:
+    """The order in which overlapping groups are the blocks that were asked for, or smaller ones."""
+    homes = packed(found, sizes) if found and (sizes or max(found) < largest) else None
+    return [home[0] for home in homes] if homes and len(homes) == len(found) else None
+
+
+def _centre(problem: BlockProblem) -> Outcome:
+    (hessians, noise), (jacobians, error) = problem.tensor(2), problem.tensor(1)
+    starts, asked = [], problem.sizes
+    for groups, between in splittings(hessians, jacobians.mean(axis=0), noise, problem.rng):
+        homes = packed([group.shape[1] for group in groups], asked) or []
+        start = [np.hstack([groups[k] for k in home]) for home in homes]
+        whole = sorted(V.shape[1] for V in start) == sorted(asked or ())
+        if start and (whole or (between <= noise and (asked is None or noise < 1e-5))):
+            starts.append((between, start))
+            if between <= noise:
+                break
+    if not starts:
+        problem.sizes = asked or (problem.whole[0].shape[1],)
+        return Outcome("It gives no splitting with these sizes.")
+    start = min(starts, key=lambda pair: pair[0])[1]
+    if asked is None and (largest := max(V.shape[1] for V in start)) > 2 and error < 1e-5:
+        shared = by_outputs(jacobians, error, problem.rng)
+        if _matched([V.shape[1] for V in shared], None, largest):
+            problem.sizes = tuple(V.shape[1] for V in shared)
+            outcome = problem.refined(shared)
+            if problem.best and problem.best.exact:
+                return outcome
+            problem.best = None
+    problem.sizes = asked or tuple(V.shape[1] for V in start)
+    return problem.refined(start)
+
+
+def _block_terms(problem: BlockProblem) -> Outcome:
+    """A block with M outputs and L inputs has Jacobians of multilinear rank (M, L, M L)."""
+    jacobians, noise = problem.tensor(1)
+    sizes, widths = np.linalg.svd(problem.whole[1][:2000], compute_uv=False), problem.widths
+    outputs = int((sizes > noise * sizes[0]).sum())
+    heights = [1 if outputs <= len(widths) else min(L, outputs) for L in widths]
+    blocks = [(M, L, M * L) for M, L in zip(heights, widths)]
+    tensor = np.moveaxis(jacobians[: 20 + 2 * sum(N for *_, N in blocks)], 0, -1)
+    try:
+        terms = btd(tensor, blocks, method="algebraic", seed=problem.seed, progress=False).terms
+    except InputError:
+        return Outcome("The Jacobians have no such block terms that algebra can find.")
+    return problem.refined([factors[1] for _, factors in terms])
+
+
+def _from_seed(X: Array, Y: Array, degree: int, widths: list[int], clock: Clock, seed: int) -> Fit:
+    draw = np.random.default_rng(seed).standard_normal
+    return _descend(X, Y, degree, clock, [draw((X.shape[1], size)) for size in widths])
+
+
+def _restarts(problem: BlockProblem) -> Outcome:
+    attempt = partial(_from_seed, *problem.few, problem.degree or 1, problem.widths, problem.clock)
+    seed, policy = int(problem.rng.integers(2**31)), Policy(30, 4)
+    fit, used = best_of(attempt, seed, problem.best, policy, problem.clock, problem.executor)
+    return problem.offer(fit, f"It made {counted(used, 'start')}")
+
+
+def _finish(problem: BlockProblem) -> Outcome:
+    assert problem.best is not None and problem.degree is not None
+    X, Y = problem.whole
+    for _ in range(1 + problem.is_degree_open):
+        if problem.is_degree_open:
+            scores: dict[int, float] = {}
+            for d in range(1, MAX_DEGREE + 1):
+                if d > 1 and problem.monomials(d) > min(len(X) / 2, MAX_MONOMIALS / 3):
+                    break
+                scores[d] = BlockPoint(X[:5000], Y[:5000], d, problem.best.parameters).score
+                problem.degree = min(scores, key=scores.__getitem__)
+                if d >= problem.degree + 2 or problem.clock.expired:
+                    break
+        rows = max(
+            2 * 10**7 // (Y.shape[1] * X.shape[1] * sum(problem.widths)), len(problem.few[0])
+        )
+        problem.best = _descend(
+            X[:rows], Y[:rows], problem.degree, problem.clock, problem.best.parameters
+        )
+    problem.settled = True
+    return Outcome(f"It fitted polynomials of degree {problem.degree}.")
+
+
+def _is_rational(problem: BlockProblem) -> Fact:
+    holds = problem.exact is not None
+    return Fact(holds, f"the function is {'not ' * (not holds)}a rational polynomial")
+
+
+def _can_be_apart(problem: BlockProblem) -> Fact:
+    if problem.exact and problem.sizes is None:
+        return Fact(True, "the exact splitting failed its check")
+    holds = sum(problem.sizes or ()) <= problem.whole[0].shape[1] or problem.exact is None
+    return Fact(
+        holds, "the blocks' inputs " + ("may be" if holds else "cannot be") + " independent"
+    )
+
+
+def _is_open(problem: BlockProblem) -> Fact:
+    if problem.sizes is None:
+        return Fact(False, "it needs the sizes of the blocks")
+    exact = problem.best is not None and problem.best.exact
+    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
+
+
+def _has_fit(problem: BlockProblem) -> Fact:
+    return Fact(problem.best is not None, "there is a start")
+
+
+EXACT = Rule("exact_centre", "rational polynomials", _is_rational, _exact_centre)
+CENTRE = Rule("centre", "the inputs may be independent", _can_be_apart, _centre)
+BLOCK_TERMS = Rule("block_terms", "no exact fit yet", _is_open, _block_terms)
+RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
+FINISH = Rule("all_samples", "a start", _has_fit, _finish, solves=False)
+
+RULES = RuleGraph[BlockProblem]("blocks")
+RULES.connect(None, EXACT, CENTRE)
+RULES.connect(EXACT, CENTRE, BLOCK_TERMS)
+RULES.connect(CENTRE, BLOCK_TERMS, FINISH)
+RULES.connect(BLOCK_TERMS, RESTARTS, FINISH)
+RULES.connect(RESTARTS, FINISH)

@@ -1,0 +1,102 @@
+"""What the results in layers and in blocks share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from waring.algebra.reading.names import Label
+from waring.algebra.reading.samples import read_points
+from waring.algebra.symbols import rational, symbols
+from waring.algebra.wide import Array
+from waring.models.status import Status
+from waring.planning.plan import Plan
+from waring.printing import lines
+from waring.printing.matrices import number
+from waring.printing.styles import Latex, Text
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Composed(ABC):
+    _labels: tuple[Label, ...]
+    _floats: Any
+    certificate: Any  # an identity that can be checked, or None
+    plan: Plan
+    relative_error: float
+    status: Status
+
+    @abstractmethod
+    def _in(self, convert: Any) -> Any:
+        """Like `_floats`, with each exact number converted."""
+
+    @abstractmethod
+    def _formula(self, style: Text) -> Any: ...
+
+    @abstractmethod
+    def _sizes(self) -> str: ...
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the numbers are rational, and the identity has been checked by expansion."""
+        return self.certificate is not None
+
+    @cached_property
+    def _shown(self) -> Any:
+        return self._in(rational)
+
+    def _given(self, array: Array) -> Any:
+        if not self.is_exact:
+            return array.copy()
+        from sympy import Matrix
+
+        return Matrix(len(array), array.shape[1] if array.ndim > 1 else 1, list(array.flat))
+
+    @property
+    def offset(self) -> Any:
+        """The constant of each output."""
+        return self._given(self._shown.offset)
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        """The inputs, as SymPy symbols."""
+        return symbols(self._labels)
+
+    def _evaluated(self, X: Any, order: int) -> Array:
+        points, single = read_points(X, len(self._labels))
+        values = self._floats.derivatives(points, order)
+        return values[0] if single else values
+
+    def __call__(self, X: Any) -> Array:
+        """(N, outputs), in float64."""
+        return self._evaluated(X, 0)
+
+    def jacobian(self, X: Any) -> Array:
+        """(N, outputs, inputs)."""
+        return self._evaluated(X, 1)
+
+    def latex(self) -> str:
+        """A math-mode fragment. It needs amsmath."""
+        code = lines.latex(self._formula(Latex(significant=4)).formulas())
+        return code.replace("= ", r"\approx ", 0 if self.is_exact else len(self._floats.U))
+
+    def _repr_latex_(self) -> str | None:
+        if self._floats.V.size > 400 or r"\vadjust" in (code := self.latex()):
+            return None
+        return f"$${code}$$\n\n{self._verdict()}"
+
+    def _verdict(self) -> str:
+        if self.is_exact:
+            return f"Exact, with {self._sizes()}."
+        error = f"relative error {number(self.relative_error, 2)}, {self.status}"
+        return f"Approximation with {self._sizes()}: {error}." + self.status.advice("branches")
+
+    def _report(self, style: Text, most_lines: int | None) -> str:
+        identity, whole = lines.text(self._formula(style).formulas(), most_lines, linked=False)
+        identity = identity.replace(" = ", " ≈ ", 0 if self.is_exact else len(self._floats.U))
+        return lines.report(identity, [self._verdict()], style.abridged or not whole)
+
+    def __str__(self) -> str:
+        return self._report(Text(), None)
+
+    def __repr__(self) -> str:
+        return self._report(Text(60, 6), 40)

@@ -1,0 +1,106 @@
+"""`compress`: reading its arguments, and judging the answer on held-out samples."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.reading.names import numbered
+from waring.algebra.wide import Array
+from waring.decoupling.fitted.solve import Samples
+from waring.errors import InputError, WaringError
+from waring.models.compressed import CompressedLayer, CompressedLayers, Compression
+from waring.networks.rules import RULES, NetworkProblem
+from waring.networks.teachers import Teacher, plain, read_teacher
+from waring.planning.clock import (
+    Clock,
+    checked_count,
+    checked_executor,
+    checked_rank,
+    checked_seed,
+)
+
+MAX_UNKNOWNS = 2 * 10**7
+
+
+def _targets(y: Any, teacher: Teacher, count: int, outputs: int) -> tuple[Array, bool]:
+    """With a row a sample, and whether they are the numbers of classes."""
+    labels = np.asarray(y.detach().cpu() if hasattr(y, "detach") else y)
+    if labels.shape[:1] != (count,):
+        raise InputError(f"y needs an entry for each of the {count:,} samples; got {labels.shape}")
+    if labels.size != count or (outputs == 1 and teacher.classes is None):
+        if labels.size != count * outputs:
+            raise InputError(f"y needs a class or {outputs} values a sample; got {labels.shape}")
+        return plain(y, "y").reshape(count, -1), False
+    classes = np.arange(outputs) if teacher.classes is None else teacher.classes
+    if not np.isin(labels, classes).all():
+        raise InputError(f"y holds labels that are not among the classes {str(classes)[:60]}")
+    return np.searchsorted(classes, labels.ravel()), True
+
+
+def _error(values: Array, targets: Array, are_classes: bool) -> float:
+    if not are_classes:
+        return float(np.sqrt(np.mean((values - targets) ** 2)))
+    chosen = values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > 0
+    return float(np.mean(chosen != targets))
+
+
+def compress(
+    network: Any,
+    X: Any,
+    *,
+    rank: int | Sequence[int],
+    y: Any = None,
+    knots: int = 10,
+    steps: int | None = None,
+    method: str = "auto",
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> CompressedLayer | CompressedLayers:
+    """Replace a trained network with `rank` spline activations, or with two layers of them.
+
+    `network` is a torch module, a scikit-learn MLP or a callable, and `X` holds typical inputs.
+    A tenth of them is held out for `relative_error`. Labels or targets `y` are used only to report
+    the error of both networks on that tenth.
+    """
+    ranks = tuple(rank) if isinstance(rank, list | tuple) else (rank,)
+    if len(ranks) not in (1, 2) or None in ranks:
+        raise InputError(f"rank is a number of branches, or one for each of two layers: {rank!r}")
+    ranks, knots = tuple(map(checked_rank, ranks)), checked_count(knots, "knots", 3, 100)
+    steps = None if steps is None else checked_count(steps, "steps", 1, 10**8)
+    rng, X = np.random.default_rng(abs(checked_seed(seed))), plain(X, "X")
+    X = X[:, None] if X.ndim == 1 else X
+    if X.ndim < 2 or len(X) < 20 or not X.size:
+        raise InputError(f"X needs at least 20 samples, along its first axis; got shape {X.shape}")
+    with Clock(time_limit, progress) as clock, np.errstate(all="ignore"):
+        teacher, X = read_teacher(network, X), X.reshape(len(X), -1)
+        held, kept = np.split(rng.permutation(len(X)), [min(max(len(X) // 10, 5), 5000)])
+        problem = NetworkProblem(
+            teacher, X[kept], ranks, knots, steps, rng, clock, checked_executor(executor)
+        )
+        if problem.unknowns > MAX_UNKNOWNS:
+            raise InputError(f"too large: the limit is {MAX_UNKNOWNS:,} unknowns")
+        targets = None if y is None else _targets(y, teacher, len(X), problem.outputs)
+        fresh, seen = teacher.values(X[held]), problem.own.blocks[0]
+        if not (np.isfinite(fresh).all() and np.isfinite(seen).all()):
+            raise InputError("the network gives NaN or infinity at some of X")
+        if not (problem.varies.any() and np.ptp(seen, axis=0).any()):
+            raise InputError("the network is constant on X, so there is nothing to fit")
+        route, stack = RULES.follow(problem, method), problem.best
+        if stack is None:
+            raise WaringError(f"no fit was found:\n{route}")
+        values = stack.derivatives(X[held], 0)
+        error = Samples(X[held], {0: fresh}, "").error(stack)
+        if not np.isfinite(error):  # the held-out values happen to be all the same
+            error = float(np.sqrt(np.mean((values - fresh) ** 2) / seen.var(axis=0).mean()))
+    before, after = (targets and _error(v, targets[0][held], targets[1]) for v in (fresh, values))
+    kind = targets and ("misclassified" if targets[1] else "root mean square")
+    report = Compression(teacher.n_parameters, len(held), before, after, kind, teacher.shapes)
+    labels = tuple(numbered(X.shape[1]))
+    if len(ranks) > 1:
+        return CompressedLayers(labels, stack, None, route, error, problem.status, report)
+    (parts,) = stack.layers()
+    return CompressedLayer(labels, None, route, parts, None, error, problem.status, report=report)
