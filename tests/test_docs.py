@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from waring.cli import main
+from waring.decoupling.blocks.rules import RULES as BLOCK_RULES
 from waring.decoupling.exact.solve import RULES as MAP_RULES
 from waring.decoupling.fitted.rules import RULES as SAMPLE_RULES
 from waring.decoupling.layered.rules import RULES as LAYER_RULES
 from waring.forms.extension.rules import RULES as FIELD_RULES
 from waring.forms.rules import RULES
+from waring.networks.rules import RULES as NETWORK_RULES
 from waring.numeric.cpd.rules import RULES as CPD_RULES
 from waring.numeric.structured.rules import RULES as STRUCTURED_RULES
 from waring.numeric.symmetric.rules import RULES as FLOAT_RULES
@@ -51,6 +53,8 @@ def test_example_scripts(script, capsys, tmp_path, monkeypatch):
         (STRUCTURED_RULES, "structured.md"),
         (FLOAT_RULES, "symmetric.md"),
         (VERIFY_RULES, "verify.md"),
+        (BLOCK_RULES, "blocks.md"),
+        (NETWORK_RULES, "networks.md"),
         (LAYER_RULES, "layers.md"),
         (MAP_RULES, "decoupling-methods.md"),
         (SAMPLE_RULES, "decoupling-methods.md"),

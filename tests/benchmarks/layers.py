@@ -27,7 +27,7 @@ CASES = [
 
 
 def row(inputs, ranks, outputs, degree, jacobians, seeds):
-    times, solved = [], 0
+    times, solved, quick = [], 0, 0
     for seed in seeds:
         truth = network(inputs, ranks, outputs, degree, seed)
         X, fresh = np.random.default_rng([seed, 1]).uniform(-1, 1, (2, 500, inputs))
@@ -35,12 +35,16 @@ def row(inputs, ranks, outputs, degree, jacobians, seeds):
         given = J if jacobians else None
         model = waring.decouple_samples(X, Y, jacobians=given, rank=ranks, degree=degree)
         times.append(perf_counter() - start)
-        solved += np.linalg.norm(model(fresh) - wanted) < 1e-8 * np.linalg.norm(wanted)
+        close = np.linalg.norm(model(fresh) - wanted) < 1e-8 * np.linalg.norm(wanted)
+        solved, quick = solved + close, quick + (close and times[-1] < 2)
     name = f"{inputs}, {ranks}, {outputs}, {degree} | {'Y, J' if jacobians else 'Y'}"
-    print(f"| {name} | {solved} | {1e3 * median(times):.0f} | {1e3 * max(times):.0f} |", flush=True)
+    print(
+        f"| {name} | {solved} | {quick} | {1e3 * median(times):.0f} | {1e3 * max(times):.0f} |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    print("| inputs, branches, outputs, degree | data | solved | median, ms | slowest, ms |")
+    print("| inputs, branches, outputs, degree | data | solved | in 2 s | median, ms | slowest |")
     for case in CASES:
         row(*case, range(800, 800 + (int(sys.argv[1]) if sys.argv[1:] else 20)))

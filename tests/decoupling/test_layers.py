@@ -89,7 +89,7 @@ def test_noise_is_averaged():
         ({"rank": (2, None)}, "layers"),
         ({"rank": (2, 2), "degree": (2, 2, 2)}, "each of the 2"),
         ({"rank": (2, 2), "degree": (2, None)}, "each of the 2"),
-        ({"rank": (2, 2), "basis": "spline"}, "one layer"),
+        ({"rank": (2, 2), "basis": "spline"}, "with layers"),
         ({"rank": (50, 50)}, "too large"),
         ({"rank": (9, 9)}, "too few samples"),
         ({"rank": (2, 2), "method": "lifting"}, "no Jacobians"),

@@ -1,13 +1,14 @@
 """The results of `btd` and `paratuck`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from waring.models.status import Status
 from waring.planning.plan import Plan
-from waring.printing.matrices import number
+from waring.printing.matrices import latex_matrix, number
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,6 +25,18 @@ class _Result(ABC):
 
     @abstractmethod
     def _title(self) -> str: ...
+
+    @abstractmethod
+    def _model(self) -> tuple[str, Sequence[str]]:
+        """In LaTeX, and the names of the factors."""
+
+    def latex(self) -> str:
+        """A math-mode fragment: the model, and its matrices abridged to fit a page."""
+        model, names = self._model()
+        rows = [
+            rf"{name} &= {latex_matrix(factor, 4)}" for name, factor in zip(names, self._factors)
+        ]
+        return "\\begin{aligned}\n" + " \\\\\n".join([model, *rows]) + "\n\\end{aligned}"
 
     def __repr__(self) -> str:
         error = f"Relative error {number(self.relative_error, 2)}, {self.status}"
@@ -52,6 +65,10 @@ class BTD(_Result):
         terms = (np.einsum("lmn,il,jm,kn->ijk", g, *f, optimize=True) for g, f in self.terms)
         return sum(terms, next(terms))
 
+    def _model(self) -> tuple[str, Sequence[str]]:
+        term = r"\mathcal{G}_r \times_1 A_r \times_2 B_r \times_3 C_r"
+        return rf"\mathcal{{T}} &\approx \sum_{{r=1}}^{{{len(self._cores)}}} {term}", "ABC"
+
     def _title(self) -> str:
         return f"Block terms of ranks {', '.join(map(str, self.blocks))}"
 
@@ -69,6 +86,11 @@ class ParaTuck(_Result):
         for diagonals, matrix in zip(rest[::2], rest[1::2]):
             slices = (slices * diagonals.T[:, None]) @ matrix
         return np.moveaxis(slices, 0, -1)
+
+    def _model(self) -> tuple[str, Sequence[str]]:
+        inner = [f"{name}_{{{z}}}" for z in range(1, len(self.ranks) + 1) for name in "GF"][:-1]
+        chain = (rf"D_k({name})" if name[0] == "G" else name for name in inner)
+        return rf"T_k &\approx A {' '.join(chain)} B^{{\top}}", ["A", *inner, "B"]
 
     def _title(self) -> str:
         return f"ParaTuck decomposition of ranks {self.ranks}"

@@ -90,6 +90,8 @@ def _decouple(problem: NetworkProblem) -> Outcome:
         parts, status, _ = fit(samples, options, int(problem.rng.integers(2**31)), problem.clock)
     except InputError as error:
         return Outcome(f"It could not start: {error}.")
+    if not all(isinstance(g, SplineBranch) for g in parts.branches or [None]):
+        return Outcome("It did not get as far as splines.")
     stack = Stack((parts.V.T, parts.U), (parts.branches,), parts.offset, parts.middle, parts.spread)
     return problem.offer(stack, status, "The CPD of the Jacobians was refined")
 

@@ -40,7 +40,7 @@ def splittings(
     H = np.reshape(np.linalg.qr(flat / np.linalg.norm(flat), mode="r"), (-1, m, m))
     crossed = np.einsum("sad,scb->abcd", H, H, optimize=True).reshape(m * m, -1)
     values, vectors = np.linalg.eigh(np.kron((H @ H).sum(axis=0), np.eye(m)) - crossed)
-    null = int((values < (noise**2 + 1e-14) * values[-1]).sum())
+    null = int((values < min(noise, 1e-5) ** 2 * values[-1]).sum())
     for count in range(m, 1, -1):
         near, trials = vectors[:, : max(count, null)], []
         for _ in range(4):

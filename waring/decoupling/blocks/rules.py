@@ -82,7 +82,8 @@ class BlockProblem:
             known = samples.probe(order) if samples.probe else samples.blocks[order][:400]
             flat, noise = self.frame.derivatives(known), 1e-6
         else:
-            flat, noise = self.surrogate.derivatives(order), 1e-6 + 2 * self.surrogate.error
+            flat, error = self.surrogate.derivatives(order), self.surrogate.error
+            noise = 1e-6 + error * (len(self.surrogate.coefficients) / min(len(X), 5000)) ** 0.5
         return flat.reshape(len(flat), Y.shape[1], *[X.shape[1]] * order), noise
 
     @property
@@ -114,6 +115,13 @@ class BlockProblem:
             self.best = fit
         error = (fit.cost / square_norm(self.few[1])) ** 0.5
         return Outcome(f"{words}, with relative error {error:.1e}.", better)
+
+    def explains(self, start: Blocks) -> bool:
+        """Whether these blocks fit noisy samples as well as the coupled polynomial does."""
+        X, Y, degree = self.whole[0][:5000], self.whole[1][:5000], self.surrogate.degree
+        error = (_descend(X, Y, degree, self.clock, start).cost / square_norm(Y)) ** 0.5
+        absorbed = len(self.surrogate.coefficients) / len(X)
+        return bool(error <= self.surrogate.error * (1.002 + 0.6 * absorbed))
 
     def refined(self, start: Blocks) -> Outcome:
         fit = _descend(*self.few, self.degree or 1, self.clock, start)
@@ -154,6 +162,8 @@ def _centre(problem: BlockProblem) -> Outcome:
     for groups, between in splittings(hessians, jacobians.mean(axis=0), noise, problem.rng):
         homes = packed([group.shape[1] for group in groups], asked) or []
         start = [np.hstack([groups[k] for k in home]) for home in homes]
+        if start and asked is None and noise > 1e-5:
+            between = 0 if between < 0.5 and problem.explains(start) else 1
         whole = sorted(V.shape[1] for V in start) == sorted(asked or ())
         if start and (whole or (between <= noise and (asked is None or noise < 1e-5))):
             starts.append((between, start))

@@ -17,6 +17,8 @@ from waring.planning.clock import Clock
 from waring.planning.plan import counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
 
+_SHORT = 30  # steps, after which a start that is not the best is dropped
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -73,19 +75,20 @@ def _with_outputs(data: Data, inner: Blocks) -> Blocks:
     return [*inner, solution[:-1].T, solution[-1]]
 
 
+def _bending(drawn: Array) -> Array:
+    return np.c_[np.ones(len(drawn)), drawn * 0.3 ** np.arange(1, drawn.shape[1] + 1)]
+
+
 def _from_seed(data: Data, shape: Shape, clock: Clock, seed: int) -> Fit:
     draw, inner, h = np.random.default_rng(seed).standard_normal, list[Array](), data.X
     for rank, degree in zip(shape.ranks, shape.degrees):
         # Orthogonal directions and branches that bend little pass on most of what they get.
         left, _, right = np.linalg.svd(draw((rank, h.shape[1])), full_matrices=False)
-        W, C = (
-            left @ right,
-            np.c_[np.ones(rank), draw((rank, degree - 1)) * 0.3 ** np.arange(1, degree)],
-        )
+        W, C = left @ right, _bending(draw((rank, degree - 1)))
         t = h @ W.T
         layer = [W / t.std(axis=0)[:, None], -t.mean(axis=0) / t.std(axis=0), C]
         inner, h = [*inner, *layer], values([*layer, np.eye(rank), np.zeros(rank)], h)
-    return _descend(data, clock, _with_outputs(data, inner))
+    return _descend(data, clock, _with_outputs(data, inner), _SHORT)
 
 
 def _first_branches(t: Array, slopes: Array, degree: int) -> Array:
@@ -137,11 +140,36 @@ def _lift(problem: LayeredProblem) -> Outcome:
     return problem.offer(best, f"Its start was refined in {counted(best.iterations, 'step')}")
 
 
+def _reseeded(data: Data, shape: Shape, clock: Clock, fit: Fit | None, seed: int) -> Fit:
+    """A short run with one branch of the best fit drawn anew; every fourth has all new."""
+    if fit is None or seed % 4 == 0:
+        return _from_seed(data, shape, clock, seed)
+    best, rng = fit.parameters, np.random.default_rng(seed)
+    inner = [part.copy() for part in best[:-2]]
+    at = 3 * int(rng.integers(len(shape.ranks)))
+    (W, b, C), size = inner[at : at + 3], inner[at].shape[1]
+    h, k = values([*inner[:at], np.eye(size), np.zeros(size)], data.X), rng.integers(len(W))
+    # The least-squares direction to pure noise is random in white coordinates.
+    W[k] = np.linalg.lstsq(h - h.mean(axis=0), rng.standard_normal(len(h)))[0]
+    W[k] /= (h @ W[k]).std() + 1e-100
+    b[k], C[k] = -(h @ W[k]).mean(), _bending(rng.standard_normal((1, C.shape[1] - 1)))
+    if at + 3 < len(inner):  # the next layer keeps its arguments as well as it can
+        wanted = Data(data.X, values(best[: at + 5], data.X), None)
+        inner[at + 3 : at + 5] = _with_outputs(wanted, inner[: at + 3])[-2:]
+    return _descend(data, clock, _with_outputs(data, inner), _SHORT)
+
+
 def _restarts(problem: LayeredProblem) -> Outcome:
-    attempt = partial(_from_seed, problem.few, problem.shape, problem.clock)
-    seed, policy = int(problem.rng.integers(2**31)), Policy(80, 6)
-    fit, used = best_of(attempt, seed, problem.best, policy, problem.clock, problem.executor)
-    return problem.offer(fit, f"It made {counted(used, 'start')}")
+    data, clock, seed = problem.few, problem.clock, int(problem.rng.integers(2**31))
+    best, used, idle = problem.best, 0, 0
+    while best is None or not (best.exact or clock.expired or used >= 240 or idle >= 80):
+        attempt = partial(_reseeded, data, problem.shape, clock, best)
+        fit, count = best_of(attempt, seed + used, None, Policy(4, 4), clock, problem.executor)
+        used, idle = used + count, idle + count
+        if is_better(fit, best):
+            fit = _descend(data, clock, fit.parameters)
+            best, idle = fit, 0 if best is None or fit.cost < 0.9 * best.cost else idle
+    return problem.offer(best, f"It made {counted(used, 'start')}")
 
 
 def _finish(problem: LayeredProblem) -> Outcome:
