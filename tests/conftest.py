@@ -1,5 +1,8 @@
+import os
+
 from hypothesis import HealthCheck, settings
 
+os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
     "seeded",
     derandomize=True,

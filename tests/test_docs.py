@@ -16,6 +16,7 @@ from waring.networks.rules import RULES as NETWORK_RULES
 from waring.numeric.cpd.rules import RULES as CPD_RULES
 from waring.numeric.structured.rules import RULES as STRUCTURED_RULES
 from waring.numeric.symmetric.rules import RULES as FLOAT_RULES
+from waring.sysid import kernels, narx, wiener_hammerstein
 from waring.verification.solve import RULES as VERIFY_RULES
 
 ROOT = Path(__file__).parent.parent
@@ -55,6 +56,7 @@ def test_example_scripts(script, capsys, tmp_path, monkeypatch):
         (VERIFY_RULES, "verify.md"),
         (BLOCK_RULES, "blocks.md"),
         (NETWORK_RULES, "networks.md"),
+        *((module.RULES, "sysid.md") for module in (kernels, narx, wiener_hammerstein)),
         (LAYER_RULES, "layers.md"),
         (MAP_RULES, "decoupling-methods.md"),
         (SAMPLE_RULES, "decoupling-methods.md"),

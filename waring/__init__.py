@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from waring.errors import InputError, RankUnknown, WaringError
+from waring.errors import Diverged, InputError, RankUnknown, WaringError
 
 if TYPE_CHECKING:
-    from waring import networks
+    from waring import networks, sysid
     from waring.algebra.symmetric import SymmetricTensor
     from waring.decoupling.solve import decouple, decouple_samples
     from waring.decoupling.tensors import hessian_tensor, jacobian_tensor
@@ -33,6 +33,7 @@ __all__ = [
     "BlockDecoupling",
     "Decomposition",
     "Decoupling",
+    "Diverged",
     "InputError",
     "LayeredDecoupling",
     "ParaTuck",
@@ -54,6 +55,7 @@ __all__ = [
     "plan",
     "power_method",
     "rank",
+    "sysid",
     "verify",
     "whiten",
 ]

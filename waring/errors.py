@@ -22,3 +22,17 @@ class RankUnknown(WaringError):
             f"the rank is undecided: it lies between {lower} and {upper}; "
             f"decompose() gives the {upper} terms and the reason for the lower bound"
         )
+
+
+class Diverged(WaringError):
+    """A simulation ran off to infinity; `sample` is the index at which it was stopped."""
+
+    def __init__(self, sample: int) -> None:
+        super().__init__(sample)
+        self.sample = sample
+
+    def __str__(self) -> str:
+        return (
+            f"the simulation diverges at sample {self.sample:,}; the input may reach further than "
+            "in the records that were fitted, or the model may have too many branches"
+        )

@@ -91,3 +91,13 @@ def test_a_smooth_function_and_sizes_that_are_too_small():
 def test_bad_sizes(options):
     with pytest.raises(waring.InputError, match="block"):
         waring.decouple("x*y*z", **options)
+
+
+def test_few_samples_high_degrees_and_extreme_scales():
+    X = np.random.default_rng(0).uniform(-1, 1, (35, 4))
+    p, q = X[:, 0] ** 2 * X[:, 1], X[:, 2] * X[:, 3] ** 2
+    Y = np.c_[p + q, p - 2 * q]
+    assert waring.decouple_samples(X, Y, blocks=(2, 2)).relative_error < 1e-9
+    assert waring.decouple("sqrt(2)*x^2*y + z^13", blocks=(2, 1)).relative_error < 1e-9
+    with pytest.raises(waring.InputError, match="range of float64"):
+        waring.decouple_samples(1e110 * X, Y, blocks=(2, 2))

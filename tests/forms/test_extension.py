@@ -203,3 +203,12 @@ def test_aronholds_bound_never_holds_for_three_cubes(seed):
     for count in (3, 4):
         form = read_exact(sum(cubes[:count]), [x, y, z])[1]
         assert (FieldAronhold().needs(form) is None) == (count == 3)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_sparse_plane_cubics_agree_with_a_rational_member(seed):
+    rng = Random(seed)
+    first, *rest = rng.sample(sorted(sympy.itermonomials([x, y, z], 3, 3), key=str), 3)
+    result = waring.decompose(rng.choice([a, sqrt(2), I]) * first + sum(rest), [x, y, z])
+    lower, upper = result.rank_bounds
+    assert result.certificate.check() and lower <= waring.rank(37 * first + sum(rest)) <= upper

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import waring
 from waring.networks import compress, descent
@@ -23,7 +23,7 @@ def error(found, wanted):
 @pytest.mark.parametrize(("inputs", "rank", "method"), [(4, 3, "jacobian"), (40, 8, "descent")])
 def test_a_network_of_that_size_is_found(inputs, rank, method):
     network, X, fresh = planted(inputs, rank, 4)
-    model = compress(network, X, rank=rank)
+    model = compress(network, X, rank=rank, method=method)
     assert model.plan.method == method and isinstance(model, waring.Decoupling)
     assert error(model(fresh), network(fresh)) < 0.02 and model.relative_error < 0.02
     assert np.array_equal(pickle.loads(pickle.dumps(model))(fresh), model(fresh))
@@ -121,3 +121,14 @@ def test_a_time_limit_leaves_a_model():
 def test_bad_input(network, options, cause):
     with pytest.raises(waring.InputError, match=cause):
         compress(network, np.random.default_rng(0).standard_normal((50, 3)), **options)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_several_labels_a_sample_and_inputs_that_are_categories():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    Y = (X[:, :3] > 0) * 1
+    network = MLPClassifier((6,), solver="lbfgs", max_iter=50, random_state=0).fit(X, Y)
+    assert compress(network, X, rank=3, y=Y, steps=50, method="descent").report.error_before == 0
+    pipeline = make_pipeline(OneHotEncoder(), MLPRegressor(max_iter=5)).fit(Y, X[:, 0])
+    with pytest.raises(waring.InputError, match="between the samples"):
+        compress(pipeline, Y, rank=2)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from waring.algebra.reading.names import Label
 from waring.algebra.reading.samples import read_points
 from waring.algebra.symbols import rational, symbols
 from waring.algebra.wide import Array
+from waring.errors import InputError
 from waring.models.status import Status
 from waring.planning.plan import Plan
 from waring.printing import lines
@@ -64,6 +67,8 @@ class Composed(ABC):
     def _evaluated(self, X: Any, order: int) -> Array:
         points, single = read_points(X, len(self._labels))
         values = self._floats.derivatives(points, order)
+        if np.isnan(values).any():
+            raise InputError("the model's numbers are outside the range of float64; use as_expr()")
         return values[0] if single else values
 
     def __call__(self, X: Any) -> Array:

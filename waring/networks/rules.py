@@ -85,7 +85,7 @@ def _decouple(problem: NetworkProblem) -> Outcome:
     jacobians = np.stack([problem.teacher.gradients(X, w) for w in weights], axis=1)
     samples = Samples(X, {0: problem.teacher.values(X), 1: jacobians * problem.varies}, "")
     options = Options(problem.ranks[0], descent.DEGREE, "spline", problem.knots, None, "jacobian")
-    options = replace(options, executor=problem.executor, noisy=False, thorough=False)
+    options = replace(options, executor=problem.executor, noisy=False)
     try:
         parts, status, _ = fit(samples, options, int(problem.rng.integers(2**31)), problem.clock)
     except InputError as error:

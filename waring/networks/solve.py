@@ -29,6 +29,8 @@ def _targets(y: Any, teacher: Teacher, count: int, outputs: int) -> tuple[Array,
     labels = np.asarray(y.detach().cpu() if hasattr(y, "detach") else y)
     if labels.shape[:1] != (count,):
         raise InputError(f"y needs an entry for each of the {count:,} samples; got {labels.shape}")
+    if teacher.classes is not None and labels.shape == (count, outputs) != (count, 1):
+        return plain(y, "y") > 0, True  # several labels a sample
     if labels.size != count or (outputs == 1 and teacher.classes is None):
         if labels.size != count * outputs:
             raise InputError(f"y needs a class or {outputs} values a sample; got {labels.shape}")
@@ -42,7 +44,8 @@ def _targets(y: Any, teacher: Teacher, count: int, outputs: int) -> tuple[Array,
 def _error(values: Array, targets: Array, are_classes: bool) -> float:
     if not are_classes:
         return float(np.sqrt(np.mean((values - targets) ** 2)))
-    chosen = values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > 0
+    signs = targets.size == values.size
+    chosen = values.reshape(targets.shape) > 0 if signs else values.argmax(axis=1)
     return float(np.mean(chosen != targets))
 
 

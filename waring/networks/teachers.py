@@ -55,7 +55,12 @@ class Teacher:
         found = np.empty((len(X), prod(self.shapes[1])))
         for k in range(0, len(X), _BATCH):
             rows = X[k : k + _BATCH].astype(float)
-            found[k : k + _BATCH] = np.reshape(self._on_batch(rows), (len(rows), -1))
+            try:
+                found[k : k + _BATCH] = np.reshape(self._on_batch(rows), (len(rows), -1))
+            except MISFITS as error:
+                raise InputError(
+                    f"the network must take any point between the samples: {str(error)[:200]}"
+                ) from error
         return found
 
     def gradients(self, X: Array, weights: Array) -> Array:

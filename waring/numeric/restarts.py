@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 from waring.models.status import Status
 from waring.numeric.least_squares import Fit
@@ -49,6 +50,33 @@ def best_of(
             break
         clock.tick(f"start {used + 1} of at most {policy.most}")
     assert best is not None
+    return best, used
+
+
+def improved(
+    attempt: Callable[[Fit | None, int], Fit],
+    polish: Callable[[Fit], Fit],
+    best: Fit | None,
+    seed: int,
+    patience: int,
+    clock: Clock,
+    executor: Executor | None,
+) -> tuple[Fit, int]:
+    """Rounds of short runs that may start from the best fit, and how many runs there were.
+
+    It stops at an exact fit, after `patience` runs without a clear gain, or after thrice as many.
+    """
+    used, idle, size = 0, 0, min(patience, 4)
+    while best is None or not (
+        best.exact or clock.expired or idle >= patience or used >= 3 * patience
+    ):
+        fit, count = best_of(
+            partial(attempt, best), seed + used, None, Policy(size, size), clock, executor
+        )
+        used, idle = used + count, idle + count
+        if is_better(fit, best):
+            fit = polish(fit)
+            best, idle = fit, 0 if best is None or fit.cost < 0.9 * best.cost else idle
     return best, used
 
 

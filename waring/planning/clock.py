@@ -89,9 +89,7 @@ def checked_count(value: Any, name: str, least: int, most: int) -> int:
         or isinstance(value, bool)
         or not least <= int(value) <= most
     ):
-        raise InputError(
-            f"{name} must be None or a whole number from {least} to {most:,}: {value!r}"
-        )
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}: {value!r}")
     return int(value)
 
 

@@ -60,7 +60,7 @@ class BlockPoint:
     def score(self) -> float:
         """Generalised cross-validation."""
         count, used = self._solution[0].shape
-        return max(self.cost, 1e6 * self.floor) / max(1 - 1.4 * used / count, 1e-3) ** 2
+        return max(self.cost, 1e6 * self.floor) / max(1 - 1.4 * used / count, 1e-2) ** 2
 
     @cached_property
     def _equations(self) -> tuple[Array, Array]:

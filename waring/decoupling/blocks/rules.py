@@ -219,7 +219,7 @@ def _finish(problem: BlockProblem) -> Outcome:
         if problem.is_degree_open:
             scores: dict[int, float] = {}
             for d in range(1, MAX_DEGREE + 1):
-                if d > 1 and problem.monomials(d) > min(len(X) / 2, MAX_MONOMIALS / 3):
+                if d > 1 and (problem.unknowns(d) >= len(X) or problem.monomials(d) > 500):
                     break
                 scores[d] = BlockPoint(X[:5000], Y[:5000], d, problem.best.parameters).score
                 problem.degree = min(scores, key=scores.__getitem__)

@@ -100,7 +100,10 @@ def _exact(labels: tuple[Label, ...], proof: BlockIdentity, route: Plan) -> Bloc
 def _fitted(problem: BlockProblem, route: Plan) -> tuple[BlockParts, Status]:
     if problem.best is None:
         raise WaringError(f"no blocks were found:\n{route}")
-    return _parts(problem), problem.best.status
+    parts = _parts(problem)
+    if not problem.samples.error(parts) < 2:
+        raise InputError("the coefficients are outside the range of float64; rescale the inputs")
+    return parts, problem.best.status
 
 
 def from_samples(
@@ -154,7 +157,7 @@ def from_function(
     if polynomial and polynomial.degree > (problem.degree or polynomial.degree):
         problem.exact = None
     elif polynomial:
-        problem.degree, problem.is_degree_open = max(min(polynomial.degree, MAX_DEGREE), 1), False
+        problem.degree, problem.is_degree_open = max(polynomial.degree, 1), False
     with np.errstate(all="ignore"):
         route = RULES.follow(problem, method)
         if problem.proof:

@@ -10,7 +10,7 @@ import numpy as np
 from waring.algebra.wide import Array
 from waring.decoupling.layered.model import Data, LayeredPoint, powers, standardised, values
 from waring.numeric.least_squares import Blocks, Budget, Fit, minimise
-from waring.numeric.restarts import Policy, best_of, is_better
+from waring.numeric.restarts import improved, is_better
 from waring.numeric.structured.layers import Layers
 from waring.numeric.structured.model import dominant_bases, square_norm, times
 from waring.planning.clock import Clock
@@ -161,14 +161,12 @@ def _reseeded(data: Data, shape: Shape, clock: Clock, fit: Fit | None, seed: int
 
 def _restarts(problem: LayeredProblem) -> Outcome:
     data, clock, seed = problem.few, problem.clock, int(problem.rng.integers(2**31))
-    best, used, idle = problem.best, 0, 0
-    while best is None or not (best.exact or clock.expired or used >= 240 or idle >= 80):
-        attempt = partial(_reseeded, data, problem.shape, clock, best)
-        fit, count = best_of(attempt, seed + used, None, Policy(4, 4), clock, problem.executor)
-        used, idle = used + count, idle + count
-        if is_better(fit, best):
-            fit = _descend(data, clock, fit.parameters)
-            best, idle = fit, 0 if best is None or fit.cost < 0.9 * best.cost else idle
+    attempt = partial(_reseeded, data, problem.shape, clock)
+
+    def polish(fit: Fit) -> Fit:
+        return _descend(data, clock, fit.parameters)
+
+    best, used = improved(attempt, polish, problem.best, seed, 80, clock, problem.executor)
     return problem.offer(best, f"It made {counted(used, 'start')}")
 
 

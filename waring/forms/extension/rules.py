@@ -276,8 +276,9 @@ def _plane_cubic(problem: FieldProblem) -> Outcome:
         problem.offer(None, FieldAronhold())
     for point in (*monomials(3, 1), (1, 1, 0), (1, 0, 1), (1, 1, 1), (1, -1, 2), (2, 3, -5)):
         square = [prod(map(pow, point, e)) for e in monomials(3, 2)]
-        span = prolong(over, over.from_rows([*form.flattening(2).tolist(), square]), 3, 2)
-        if span.nrows() == 4 and (orbits := _on_points(problem, span, 3)):
+        span = over.from_rows([*form.flattening(2).tolist(), square])
+        span = prolong(over, span, 3, 2) if len(pivots(span)) == 4 else None
+        if span and span.nrows() == 4 and (orbits := _on_points(problem, span, 3)):
             return problem.offer(orbits)
     return Outcome("No two apolar conics meet in distinct points.")
 

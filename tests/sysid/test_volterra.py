@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+import waring
+from tests.systems import Parallel, distance
+from waring import sysid
+
+U, FRESH, NOISE = np.random.default_rng(0).standard_normal((3, 2000))
+
+
+@pytest.mark.parametrize("method", ["auto", "least_squares"])
+@pytest.mark.parametrize("degree", [1, 2, 3, 4])
+def test_kernels_are_recovered(degree, method):
+    truth = Parallel((2, 2), 2, 0, degree, finite=True)
+    model = sysid.fit_volterra(U, 4 + truth(U), memory=5, degree=degree, method=method)
+    for found, wanted in zip(model.kernels, [4, *truth.kernels(5)], strict=True):
+        assert np.allclose(found, wanted, atol=1e-6)
+    assert distance(model.simulate(FRESH), 4 + truth(FRESH)) < 1e-6
+    assert "u(t-4)" in str(model) and "u(t-4)" in model.latex()
+
+
+def test_the_prior_beats_least_squares_on_a_short_noisy_record():
+    truth = Parallel((1, 1), 1, 4)
+    u, y = U[:600], (truth(U) + 0.1 * NOISE)[:600]
+    fits = (
+        sysid.fit_volterra(u, y, memory=12, degree=3, method=m) for m in ("auto", "least_squares")
+    )
+    prior, plain = (distance(model.simulate(FRESH), truth(FRESH)) for model in fits)
+    assert prior < plain / 3
+
+
+@pytest.mark.parametrize(("degree", "method"), [(3, "edges"), (4, "edges"), (2, "restarts")])
+def test_branches_from_kernels(degree, method):
+    truth = Parallel((4, 2), 2, 1, degree, finite=True)
+    model = sysid.decouple_volterra(truth.kernels(7), orders=(4, 2), branches=2)
+    assert model.plan.method == method and distance(model.simulate(FRESH), truth(FRESH)) < 1e-7
+
+
+def test_branches_from_estimated_kernels_about_an_offset():
+    truth = Parallel((3, 3), 2, 2, finite=True)
+    kernels = sysid.fit_volterra(100 + 3 * U, truth(U) + 0.02 * NOISE, memory=7, degree=3)
+    model = sysid.decouple_volterra(kernels, orders=(3, 3), branches=2)
+    assert (model.simulate(100 + 3 * FRESH) - truth(FRESH))[10:].std() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: sysid.fit_volterra(np.sign(U), U, memory=3, degree=2), "takes 2 values"),
+        (lambda: sysid.fit_volterra(U, U, memory=100, degree=3), "too large"),
+        (lambda: sysid.decouple_volterra([np.ones(3)], orders=(1, 1)), "degree 2 or more"),
+        (lambda: sysid.decouple_volterra([np.ones(3), np.eye(4)], orders=(1, 1)), "one length"),
+        (lambda: sysid.decouple_volterra([np.eye(4)], orders=2), "two whole numbers"),
+    ],
+)
+def test_bad_input(call, cause):
+    with pytest.raises(waring.InputError, match=cause):
+        call()

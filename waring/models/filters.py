@@ -1,0 +1,72 @@
+"""Linear filters in discrete time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.wide import Array
+
+
+def filtered(b: Any, a: Any, x: Array, state: Array | None = None, carry: bool = False) -> Array:
+    """Along the last axis; `a` lacks its leading 1. With `carry`, `state` becomes the last one."""
+    from scipy.signal import lfilter
+
+    order = max(len(a), len(b) - 1)
+    if not order:
+        return b[0] * x
+    full = np.zeros(order + 1)
+    full[0], full[1 : len(a) + 1] = 1, a
+    if state is None:
+        return lfilter(b, full, x)
+    y, last = lfilter(b, full, x, zi=state)
+    if carry:
+        state[:] = last
+    return y
+
+
+@dataclass(frozen=True)
+class Filter:
+    """(b[0] + b[1]/z + ...) / (1 + a[1]/z + ...), as `scipy.signal.lfilter(b, a, u)` takes it."""
+
+    b: tuple[float, ...]
+    a: tuple[float, ...]
+
+    @classmethod
+    def of(cls, numerator: Any, denominator: Any) -> "Filter":
+        return cls(tuple(map(float, numerator)), (1.0, *map(float, denominator)))
+
+    @property
+    def order(self) -> int:
+        return max(len(self.a), len(self.b)) - 1
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.b) + len(self.a) - 1
+
+    @property
+    def poles(self) -> Array:
+        """The roots of the denominator."""
+        return np.roots(self.a)
+
+    def applied(self, u: Array, state: Array | None = None) -> Array:
+        return filtered(self.b, self.a[1:], u, state)
+
+    def response(self, frequencies: Any) -> Array:
+        """The complex gain, at frequencies in cycles a sample."""
+        delay = np.exp(-2j * np.pi * np.asarray(frequencies))
+        return np.polyval(self.b[::-1], delay) / np.polyval(self.a[::-1], delay)
+
+    def normalised(self) -> tuple["Filter", float]:
+        """With an impulse response of norm 1 and a positive peak; and the gain taken out."""
+        h = self.applied(np.eye(1, 2000)[0])
+        gain = float(np.linalg.norm(h) * np.sign(h[np.abs(h).argmax()])) or 1.0
+        return Filter(tuple(c / gain for c in self.b), self.a), gain
+
+    def to_scipy(self, dt: float = 1.0) -> Any:
+        """A `scipy.signal.dlti` system with this sampling time."""
+        from scipy.signal import dlti
+
+        b, a = (np.pad(part, (0, self.order + 1 - len(part))) for part in (self.b, self.a))
+        # SciPy warns of leading coefficients that are zero but for rounding.
+        return dlti(b[(np.abs(b) > 1e-14).argmax() :], a, dt=dt)

@@ -1,0 +1,19 @@
+"""Small nonlinear models of dynamic systems, from records of their input and output."""
+
+from waring.models.filters import Filter
+from waring.models.systems import NARX, Volterra, WienerHammerstein
+from waring.sysid.kernels import decouple_volterra
+from waring.sysid.narx import fit_narx
+from waring.sysid.volterra import fit_volterra
+from waring.sysid.wiener_hammerstein import fit_wiener_hammerstein
+
+__all__ = [
+    "NARX",
+    "Filter",
+    "Volterra",
+    "WienerHammerstein",
+    "decouple_volterra",
+    "fit_narx",
+    "fit_volterra",
+    "fit_wiener_hammerstein",
+]

@@ -1,0 +1,194 @@
+"""The simulation error of parallel branches, each a filter, a static function and a filter.
+
+The parameters have a row a branch: the front numerators and denominators, the coefficients of the
+functions, and the back numerators and denominators. Then come the filters' first states for each
+record, so that no transient is left in the error, and the offset.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy.linalg import block_diag
+
+from waring.algebra.bases import Basis
+from waring.algebra.wide import Array
+from waring.models.branches import SplineBranch
+from waring.models.filters import filtered
+from waring.numeric.least_squares import Blocks
+from waring.sysid.descent import Model, regression
+from waring.sysid.filters import delays, stable
+from waring.sysid.records import Pairs
+
+_CHUNK = 2**14
+
+
+@dataclass(frozen=True)
+class Branches(Model):
+    """With `ends`, the functions are cubic splines, whose third differences cost `smoothing`."""
+
+    pairs: Pairs
+    ends: Sequence[tuple[float, float]] = ()
+    smoothing: float = 0.0
+
+    @cached_property
+    def total(self) -> float:  # type: ignore[override]
+        return float(np.concatenate([y for _, y in self.pairs]).var() * self.count) + 1e-200
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return sum(len(u) for u, _ in self.pairs)
+
+    def allowed(self, parameters: Blocks) -> Blocks:
+        return [stable(part) if k in (1, 4) else part for k, part in enumerate(parameters)]
+
+    def corrected(self, parameters: Blocks) -> Blocks:
+        """The back numerators by least squares: they make up for the front ones along a curve."""
+        *parts, states, offset = parameters
+        D, normal, slope = parts[3], np.zeros(1), np.zeros(1)
+        for (u, y), first in zip(self.pairs, states):
+            rest, late = y.copy(), []
+            for i, (b, a, c, _, e, z) in enumerate(zip(*parts, first)):
+                w = self.function(i, c, filtered(b, a, u, z[: len(a)]))
+                late.append(delays(filtered([1], e, w), len(e) + 1))
+                rest -= filtered([1], e, np.full(len(u), 1e-100), z[len(a) :])
+            for k in range(0, len(u), _CHUNK):
+                own = rest[k : k + _CHUNK]
+                rows = np.vstack([*(x[:, k : k + _CHUNK] for x in late), np.ones(len(own))])
+                error = own - np.append(D, offset) @ rows
+                normal, slope = normal + rows @ rows.T, slope + rows @ error
+        if not (np.isfinite(normal).all() and np.isfinite(slope).all()):
+            return parameters
+        change = np.linalg.solve(normal + np.diag(1e-11 * normal.diagonal() + 1e-200), slope)
+        return [*parts[:3], D + change[:-1].reshape(D.shape), parts[4], states, offset + change[-1]]
+
+    def function(self, i: int, c: Array, x: Array, order: int = 0) -> Array:
+        if self.ends:
+            return SplineBranch(tuple(c), 3, *self.ends[i])(x, order)
+        return polyval(x, c * np.arange(1, len(c) + 1)) if order else x * polyval(x, c)
+
+    def _design(self, i: int, size: int, x: Array) -> Array:
+        if not self.ends:
+            return np.cumprod(np.broadcast_to(x, (size, len(x))), axis=0)
+        low, high = self.ends[i]
+        basis = Basis(3, size - 3, 0, np.array([[low + high]]) / 2, np.array([[high - low]]) / 2)
+        inside = np.clip(x, low, high)
+        design, outside = basis.designs(inside[None], 0)[0][0], np.flatnonzero(x != inside)
+        design[:, outside] += basis.designs(inside[None, outside], 1)[1][0] * (x - inside)[outside]
+        return design
+
+    def arguments(self, parameters: Blocks) -> list[Array]:
+        """Of each function, over all records."""
+        return [
+            np.concatenate(
+                [filtered(b, a, u, z[i, : len(a)]) for (u, _), z in zip(self.pairs, parameters[5])]
+            )
+            for i, (b, a) in enumerate(zip(*parameters[:2]))
+        ]
+
+    def _roughness(self, C: Array) -> Array:
+        return self.smoothing**0.5 * np.diff(np.eye(C.shape[1]), 3, axis=0)
+
+    def run(self, parameters: Blocks) -> tuple[float, Any]:
+        *parts, states, offset = parameters
+        cost, signals = float(((parts[2] @ self._roughness(parts[2]).T) ** 2).sum()), []
+        for (u, y), first in zip(self.pairs, states):
+            residual, inner = y - offset, []
+            for i, (b, a, c, d, e, z) in enumerate(zip(*parts, first)):
+                x = filtered(b, a, u, z[: len(a)])
+                w = self.function(i, c, x)
+                inner.append((x, w, v := filtered(d, e, w, z[len(a) :])))
+                residual -= v
+            cost += residual @ residual
+            signals.append((residual, inner))
+        return cost, signals
+
+    def _columns(self, i: int, part: Blocks, u: Array, inner: Blocks) -> Iterator[list[Array]]:
+        """For one branch and record: its seven groups of rows, a stretch of time at once."""
+        (b, a, c, d, e), (x, w, v) = part, inner
+        pulse = np.full(len(u), 1e-100)  # not 0, since subnormal numbers are slow
+        pulse[0] = 1
+        front, back = (
+            [delays(signal, len(own) + 1) for signal in filtered([1], own, np.array(three))]
+            for own, three in ((a, (u, -x, pulse)), (e, (w, -v, pulse)))
+        )
+        n, state = len(a), np.zeros((3 * len(a) + 1 + len(c), len(e)))
+        for k in range(0, len(u), _CHUNK):
+            at = slice(k, k + _CHUNK)
+            rows = np.vstack(
+                [
+                    front[0][:, at],
+                    front[1][1:, at],
+                    front[2][:-1, at],
+                    self._design(i, len(c), x[at]),
+                ]
+            )
+            rows[: 3 * n + 1] *= self.function(i, c, x[at], 1)
+            rows = filtered(d, e, rows, state, carry=True)
+            own, last = (rows[: n + 1], rows[n + 1 : 2 * n + 1], rows[3 * n + 1 :]), back[0][:, at]
+            if self.ends:  # the gains are held, or the penalty would move them for ever
+                last = last.copy()
+                rows[np.abs(b).argmax()] = last[np.abs(d).argmax()] = 0
+            yield [
+                *own,
+                last,
+                back[1][1:, at],
+                rows[2 * n + 1 : 3 * n + 1],
+                back[2][:-1, at],
+            ]
+
+    def rows(self, parameters: Blocks, signals: Any) -> Iterator[tuple[Array, Array]]:
+        *parts, states, _ = parameters
+        for r, ((u, _), (residual, inner)) in enumerate(zip(self.pairs, signals)):
+            each = [self._columns(i, part, u, inner[i]) for i, part in enumerate(zip(*parts))]
+            for k, groups in enumerate(zip(*each)):
+                own = residual[k * _CHUNK : (k + 1) * _CHUNK]
+                before, after = (
+                    np.zeros((states[0].size * n, len(own))) for n in (r, len(states) - r - 1)
+                )
+                shared = [group[j] for j in range(5) for group in groups]
+                first = [group[j] for group in groups for j in (5, 6)]
+                yield np.vstack([*shared, before, *first, after, np.ones(len(own))]), own
+        if self.smoothing:
+            C = parts[2]
+            rough = block_diag(*[self._roughness(C)] * len(C)).T
+            start, size = parts[0].size + parts[1].size, sum(part.size for part in parameters)
+            yield np.pad(rough, ((start, size - start - C.size), (0, 0))), -C.ravel() @ rough
+
+    def at_rest(self, parameters: Blocks) -> list[Array]:
+        """For these records, with zero states."""
+        (count, front), back = parameters[1].shape, parameters[4].shape[1]
+        return [*parameters[:5], np.zeros((len(self.pairs), count, front + back)), parameters[-1]]
+
+    def with_functions(self, parameters: Blocks, size: int) -> list[Array]:
+        """With `size` coefficients a function, by least squares, and arguments of spread 1."""
+        b, a, d, e, states = (parameters[k].copy() for k in (0, 1, 3, 4, 5))
+        ends, rows = np.cumsum([len(u) for u, _ in self.pairs])[:-1], []
+        for i, x in enumerate(self.arguments(parameters)):
+            spread = 1 if self.ends else x.std() + 1e-100
+            b[i], states[:, i, : a.shape[1]] = b[i] / spread, states[:, i, : a.shape[1]] / spread
+            parts = np.split(self._design(i, size, x / spread), ends, axis=1)
+            rows.append(np.hstack([filtered(d[i], e[i], part) for part in parts]))
+        used = np.concatenate([np.arange(len(u)) >= min(len(u) // 10, 50) for u, _ in self.pairs])
+        target = np.concatenate([y for _, y in self.pairs])[used]
+        weights, _ = regression(np.vstack([*rows, np.ones(len(used))])[:, used], target, 1e-9)
+        return [b, a, weights[:-1].reshape(len(b), size), d, e, states, weights[-1:]]
+
+    def resampled(
+        self, parameters: Blocks, pieces: int, source: "Branches", noise: float
+    ) -> tuple["Branches", list[Array]]:
+        """The functions of `source` as splines over all of their arguments here."""
+        arguments, found = self.arguments(parameters), []
+        model = replace(self, ends=[(x.min(), x.max() + 1e-9) for x in arguments])
+        b, a, C, d, e, states, offset = (part.copy() for part in parameters)
+        for i, x in enumerate(arguments):
+            grid = np.linspace(*model.ends[i], 4 * pieces + 8)
+            scale = source.function(i, C[i], x[:: 1 + len(x) // 5000]).std() + 1e-100
+            values = source.function(i, C[i], grid) / scale
+            found.append(regression(model._design(i, pieces + 3, grid), values)[0])
+            d[i] *= scale
+        smoothing = noise * (pieces / 2) ** 3 / 10
+        return replace(model, smoothing=smoothing), [b, a, np.array(found), d, e, states, offset]

@@ -1,0 +1,109 @@
+"""Models of systems for the least-squares driver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.wide import Array
+from waring.models.status import Status
+from waring.numeric.least_squares import Blocks, Budget, Fit, minimise
+from waring.numeric.structured.model import split_like
+from waring.planning.clock import Clock
+
+
+class Model(ABC):
+    total: float  # the squared norm of the data
+    count: int  # of residuals
+
+    @abstractmethod
+    def run(self, parameters: Blocks) -> tuple[float, Any]:
+        """The squared error, and the signals that `rows` needs."""
+
+    @abstractmethod
+    def rows(self, parameters: Blocks, signals: Any) -> Iterator[tuple[Array, Array]]:
+        """Parts of the transposed Jacobian, each with its part of the residual."""
+
+    def allowed(self, parameters: Blocks) -> Blocks:
+        return parameters
+
+    def corrected(self, parameters: Blocks) -> Blocks:
+        """After a step, what can be improved cheaply."""
+        return parameters
+
+    def descend(self, start: Blocks, steps: int, clock: Clock, tolerance: float = 1e-4) -> Fit:
+        with np.errstate(all="ignore"):
+            point = _Point(self, self.allowed(start))
+            if not point.cost < np.inf:
+                return Fit(start, np.inf, Status.DIVERGING)
+            fit = minimise(point, self.total, Budget(steps, tolerance, clock))
+        return replace(fit, exact=fit.cost < 1e-18 * self.total)
+
+    def error(self, fit: Fit) -> float:
+        return float((fit.cost / self.total) ** 0.5)
+
+    def score(self, fit: Fit, unknowns: int) -> float:
+        """Schwarz's criterion. The residuals are correlated, so at most 3,000 of them count."""
+        count = min(self.count, 3000)
+        return float(np.log(max(fit.cost, 1e-18 * self.total)) + unknowns * np.log(count) / count)
+
+
+@dataclass(frozen=True)
+class _Point:
+    """Steps are in units in which the columns of the Jacobian have length 1 (Marquardt)."""
+
+    model: Model
+    parameters: Blocks
+    curvature = 1.0
+
+    @cached_property
+    def _ran(self) -> tuple[float, Any]:
+        return self.model.run(self.parameters)
+
+    @property
+    def cost(self) -> float:
+        return self._ran[0] if np.isfinite(self._ran[0]) else np.inf
+
+    @cached_property
+    def _equations(self) -> tuple[Array, Array, Array]:
+        normal: Array = 0
+        slope: Array = 0
+        for rows, residual in self.model.rows(self.parameters, self._ran[1]):
+            normal, slope = normal + rows @ rows.T, slope + rows @ residual
+        del self.__dict__["_ran"][1][:]  # the driver keeps a trail of points
+        lengths = np.sqrt(normal.diagonal() + 1e-12 * np.median(normal.diagonal()) + 1e-200)
+        return normal / lengths / lengths[:, None], slope / lengths, lengths
+
+    @property
+    def descent(self) -> Blocks:
+        return [self._equations[1]]
+
+    @property
+    def floor(self) -> float:
+        return 1e-26 * self.model.total
+
+    def step(self, damping: float) -> Blocks:
+        normal, slope, _ = self._equations
+        step = np.linalg.solve(normal + (damping + 1e-14) * np.eye(len(slope)), slope)
+        if not np.isfinite(step).all():
+            raise np.linalg.LinAlgError
+        return [step]
+
+    def moved(self, step: Blocks) -> "_Point":
+        changes = split_like(step[0] / self._equations[2], self.parameters)
+        moved = [x + change for x, change in zip(self.parameters, changes)]
+        return _Point(self.model, self.model.corrected(self.model.allowed(moved)))
+
+    def is_escaping(self, earlier: Any) -> bool:
+        return False
+
+
+def regression(rows: Array, target: Array, ridge: float = 1e-12) -> tuple[Array, float]:
+    """The weights of the rows, and the squared error."""
+    square = rows @ rows.T
+    square[np.diag_indices(len(rows))] += ridge * square.diagonal() + 1e-200
+    weights = np.linalg.solve(square, rows @ target)
+    return weights, float(((target - weights @ rows) ** 2).sum())

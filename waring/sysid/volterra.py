@@ -1,0 +1,141 @@
+"""`fit_volterra`: symmetric kernels by regularised least squares.
+
+Each distinct entry has a Gaussian prior whose variance falls geometrically with its lags. MacKay's
+updates find the size and the rate for each degree, and the noise, from the marginal likelihood.
+"""
+
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, lapack
+
+from waring.algebra.kernels import distinct, products
+from waring.algebra.wide import Array
+from waring.errors import InputError
+from waring.models.status import Status
+from waring.models.systems import Volterra
+from waring.planning.clock import Clock, checked_count, checked_seed
+from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
+from waring.sysid.records import Records, lagged
+
+MAX_UNKNOWNS, MAX_DEGREE, MAX_ENTRIES = 5000, 7, 10**7
+_RATES = np.geomspace(0.05, 1, 60)
+
+
+@dataclass
+class KernelProblem:
+    records: Records
+    memory: int
+    degree: int
+    clock: Clock
+    weights: Array = None  # of the products, and first of the constant
+    error: float = 1.0
+    status: Status = Status.CONVERGED
+    settled: bool = False
+
+    def describe(self) -> str:
+        return self.records.describe()
+
+    def normal_equations(self) -> tuple[Array, int]:
+        """With the output as the last row and column; and the number of samples."""
+        size = comb(self.memory + self.degree, self.degree) + 1
+        square, count, length = np.zeros((size, size)), 0, max(4 * 10**6 // size, 2000)
+        for u, y in self.records.pairs:
+            X, y = lagged(u, self.memory), y[self.memory - 1 :]
+            for k in range(0, len(y), length):
+                rows = np.vstack([*products(X[:, k : k + length], self.degree), y[k : k + length]])
+                square += rows @ rows.T
+                self.clock.tick(f"{(count := count + rows.shape[1]):,} samples")
+        return square, count
+
+    def finish(self, square: Array, count: int, words: str) -> Outcome:
+        cost = max((both := np.append(self.weights, -1)) @ square @ both, 0)
+        self.error = float(cost / (square[-1, -1] - square[0, -1] ** 2 / count)) ** 0.5
+        self.settled = True
+        return Outcome(f"{words} The relative error is {self.error:.1e}.", True)
+
+
+def _posterior(square: Array, ridges: Array) -> tuple[Array, Array]:
+    """The weights, and for each the share that the data settle."""
+    ridges = np.maximum(ridges, 1e-13 * square.diagonal()[:-1])
+    factor = cho_factor(square[:-1, :-1] + np.diag(ridges), overwrite_a=True, check_finite=False)
+    weights = cho_solve(factor, square[:-1, -1], check_finite=False)
+    inverse = np.triu(lapack.dtrtri(factor[0], overwrite_c=True)[0])
+    return weights, np.clip(1 - ridges * np.einsum("ij,ij->i", inverse, inverse), 1e-12, 1)
+
+
+def _prior(lags: Array, counts: Array, weights: Array, shares: Array) -> Array:
+    shapes = counts * np.maximum(_RATES[:, None] ** lags, 1e-30)
+    sizes = (weights**2 / shapes).sum(axis=1) / shares.sum() + 1e-100
+    best = (shares.sum() * np.log(sizes) + np.log(shapes) @ shares).argmin()
+    return sizes[best] * shapes[best]
+
+
+def _regularised(problem: KernelProblem) -> Outcome:
+    square, count = problem.normal_equations()
+    tables = [distinct(problem.memory, d) for d in range(1, problem.degree + 1)]
+    ends = np.cumsum([1, *(len(counts) for _, counts in tables)])
+    ridges, last = np.append(0, np.full(ends[-1] - 1, 1.0)), np.inf
+    for rounds in range(1, 16):
+        problem.weights, shares = weights, _ = _posterior(square, ridges)
+        both = np.append(weights, -1)
+        noise = max(both @ square @ both, 1e-15 * square[-1, -1]) / max(count - shares.sum(), 1)
+        if abs(shares.sum() - last) < 0.02 * shares.sum() or problem.clock.expired:
+            break
+        last = shares.sum()
+        problem.clock.tick(f"prior, round {rounds}")
+        for (lags, counts), a, b in zip(tables, ends, ends[1:]):
+            ridges[a:b] = noise / _prior(lags.sum(axis=1), counts, weights[a:b], shares[a:b])
+    problem.status = Status.LIMIT if problem.clock.expired else Status.CONVERGED
+    words = f"The data settle {shares.sum():.0f} of {ends[-1]:,} coefficients."
+    return problem.finish(square, count, words)
+
+
+def _plain(problem: KernelProblem) -> Outcome:
+    square, count = problem.normal_equations()
+    problem.weights, shares = _posterior(square, np.zeros(len(square) - 1))
+    if shares.min() < 0.9:
+        return Outcome("The input excites too little to settle every coefficient.")
+    return problem.finish(square, count, "It used no prior.")
+
+
+RULES = RuleGraph[KernelProblem]("volterra")
+RULES.connect(
+    None,
+    Rule("regularised", "by default", lambda _: Fact(True, "it is the default"), _regularised),
+    Rule("least_squares", "if asked for", lambda _: Fact(True, "it was asked for"), _plain),
+)
+
+
+def fit_volterra(
+    u: Any,
+    y: Any,
+    *,
+    memory: int,
+    degree: int,
+    method: str = "auto",
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+) -> Volterra:
+    """Estimate the symmetric kernels up to `degree`, on the lags from 0 to `memory` - 1.
+
+    `u` and `y` are one record, or lists of records. The data choose the regularisation.
+    """
+    memory = checked_count(memory, "memory", 1, MAX_UNKNOWNS)
+    degree, _ = checked_count(degree, "degree", 1, MAX_DEGREE), checked_seed(seed)
+    if (size := comb(memory + degree, degree)) > MAX_UNKNOWNS or memory**degree > MAX_ENTRIES:
+        raise InputError(f"too large: {size:,} coefficients pass the limit of {MAX_UNKNOWNS:,}")
+    records = Records(u, y, memory - 1, memory)
+    records.refuse_few_levels(degree)
+    with Clock(time_limit, progress) as clock:
+        route = RULES.follow(problem := KernelProblem(records, memory, degree, clock), method)
+    weights, kernels = problem.weights * records.y.scale, []
+    for d in range(1, degree + 1):
+        counts, start = distinct(memory, d)[1], comb(memory + d - 1, d - 1)
+        kernels.append(weights[start : start + len(counts)] / counts / records.u.scale**d)
+    ending = problem.error, problem.status, route
+    offset = records.y.level + float(weights[0])
+    return Volterra(records.u.level, offset, *ending, memory, tuple(kernels), records.u.scale)

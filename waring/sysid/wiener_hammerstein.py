@@ -1,0 +1,289 @@
+"""`fit_wiener_hammerstein` and its rule graph."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.wide import Array
+from waring.decoupling.options import checked_options
+from waring.errors import InputError, WaringError
+from waring.models.branches import Branch, PolynomialBranch, SplineBranch
+from waring.models.filters import Filter
+from waring.models.systems import Steps, WienerHammerstein
+from waring.numeric.least_squares import Blocks, Fit
+from waring.numeric.restarts import improved, is_better
+from waring.planning.clock import Clock, checked_count, checked_seed
+from waring.planning.plan import Plan, counted
+from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
+from waring.sysid import steps
+from waring.sysid.branches import Branches
+from waring.sysid.filters import best_linear, drawn
+from waring.sysid.records import Records, checked_pair
+
+MAX_ORDER, MAX_BRANCHES, MAX_DEGREE = 12, 8, 11
+_SHORT = 25  # steps, after which a start that is not the best is dropped
+_PIECES = 6, 12, 24, 40
+
+
+@dataclass
+class BranchProblem:
+    records: Records
+    orders: tuple[int, int]
+    count: int
+    options: Any
+    rng: np.random.Generator
+    clock: Clock
+    best: Fit | None = None
+    steps: Steps | None = None
+    settled: bool = False
+
+    def __post_init__(self) -> None:
+        self.model = Branches(self.records.few(1500 + 200 * self.count * sum(self.orders) // 4))
+        self.most = MAX_DEGREE if self.orders[0] else min(MAX_DEGREE, self.records.levels - 1)
+        self.degree: int = self.options.degree or min(3, self.most)
+
+    def describe(self) -> str:
+        return self.records.describe()
+
+    @cached_property
+    def linear(self) -> Filter:
+        order = min(self.count * sum(self.orders), 30)
+        return Filter.of(*best_linear(self.records.few(20_000), order)[:2])
+
+    def offer(self, fit: Fit, words: str) -> Outcome:
+        if better := is_better(fit, self.best):
+            self.best = fit
+        return Outcome(f"{words}, with relative error {self.model.error(fit):.1e}.", better)
+
+    def polished(self, fit: Fit) -> Fit:
+        """Run on, and at a higher degree if that is open and clearly helps."""
+        fit = self.model.descend(fit.parameters, 60, self.clock)
+        degree = fit.parameters[2].shape[1] + 2
+        if self.options.degree or fit.exact or degree > min(7, self.most):
+            return fit
+        higher = self.model.descend(
+            self.model.with_functions(fit.parameters, degree), 3, self.clock
+        )
+        return self.polished(higher) if higher.cost < 0.7 * fit.cost else fit
+
+
+def _from_filters(model: Branches, filters: Blocks, degree: int, clock: Clock) -> Fit:
+    start = model.at_rest(model.allowed([*filters[:2], None, *filters[2:], None]))
+    with np.errstate(all="ignore"):
+        return model.descend(model.with_functions(start, degree), _SHORT, clock)
+
+
+def _linear(problem: BranchProblem) -> Outcome:
+    return Outcome(f"It has {counted(len(problem.linear.poles), 'pole')}.")
+
+
+def _decouple(problem: BranchProblem) -> Outcome:
+    model, clock, best = problem.model, problem.clock, None
+    pairs, shape = (
+        problem.records.few(5000),
+        (problem.orders, problem.count, min(problem.degree, 3)),
+    )
+    for filters, record in steps.starts(pairs, problem.linear, *shape, problem.rng, clock):
+        if is_better(fit := _from_filters(model, filters, problem.degree, clock), best):
+            best, problem.steps = fit, record
+        if fit.exact or clock.expired:
+            break
+    if best is None:
+        return Outcome("The coupled polynomial could not be decoupled.")
+    return problem.offer(problem.polished(best), "Its start was refined")
+
+
+def _changed(model: Branches, shape: Any, clock: Clock, best: Fit | None, seed: int) -> Fit:
+    """A short run from the best fit with a part of it drawn anew or moved, or from all new."""
+    (orders, count, degree, poles), rng = shape, np.random.default_rng(seed)
+    fresh = [
+        np.array(side)
+        for order in orders
+        for side in zip(*(drawn(order, poles, rng) for _ in range(count)))
+    ]
+    if best is None or seed % 6 == 0:
+        return _from_filters(model, fresh, degree, clock)
+    filters = [best.parameters[k].copy() for k in (0, 1, 3, 4)]
+    (i, j), side, kind = rng.integers(count, size=2), 2 * int(rng.integers(2)), rng.random()
+    if kind < 0.3 and orders[0] == orders[1]:  # poles or zeros, or both, were on the wrong side
+        for k in ((0,), (1,), (0, 1))[rng.integers(3)]:
+            filters[k][i], filters[k + 2][j] = filters[k + 2][j].copy(), filters[k][i].copy()
+    else:
+        for k in range(4) if kind < 0.7 else (side, side + 1):
+            filters[k][i] = fresh[k][i]
+    return _from_filters(model, filters, best.parameters[2].shape[1], clock)
+
+
+def _restarts(problem: BranchProblem) -> Outcome:
+    shape = problem.orders, problem.count, problem.degree, problem.linear.poles
+    attempt, seed = (
+        partial(_changed, problem.model, shape, problem.clock),
+        int(problem.rng.integers(2**31)),
+    )
+    patience = 24 if problem.count == 1 else 40 * min(problem.count, 3)
+    fit, used = improved(
+        attempt,
+        problem.polished,
+        problem.best,
+        seed,
+        patience,
+        problem.clock,
+        problem.options.executor,
+    )
+    return problem.offer(fit, f"It made {counted(used, 'start')}")
+
+
+def _polynomials(problem: BranchProblem, model: Branches, fit: Fit) -> Fit:
+    """The lowest degree that does as well as any."""
+    fits = {fit.parameters[2].shape[1]: fit}
+
+    def best() -> int:
+        return min(fits, key=lambda d: model.score(fits[d], 3 * d * problem.count))
+
+    for degree in range(1, problem.most + 1):
+        if degree > best() + 2 or problem.clock.expired:
+            break
+        if degree not in fits:
+            start = model.with_functions(fits[best()].parameters, degree)
+            fits[degree] = model.descend(start, 12, problem.clock, 1e-3)
+    return fits[best()]
+
+
+def _functions(problem: BranchProblem) -> Outcome:
+    """It leaves `model` on all samples."""
+    assert problem.best is not None
+    options, clock, count = problem.options, problem.clock, problem.count
+    some, whole = Branches(problem.records.few(10_000)), Branches(problem.records.pairs)
+    fit = some.descend(some.at_rest(problem.best.parameters), 60, clock)
+    if not options.degree:
+        fit = _polynomials(problem, some, fit)
+    is_open = options.basis == "spline" or not (
+        options.basis or fit.exact or problem.most < MAX_DEGREE
+    )
+    model, fit = whole, whole.descend(whole.at_rest(fit.parameters), 4 if is_open else 50, clock)
+    score = np.inf if options.basis == "spline" else whole.score(fit, 3 * fit.parameters[2].size)
+    for pieces in ([options.knots - 1] if options.knots else _PIECES) if is_open else ():
+        if score < np.inf and (clock.expired or 20 * pieces * count > whole.count):
+            break
+        spline, start = whole.resampled(fit.parameters, pieces, model, fit.cost / whole.count)
+        found = spline.descend(start, 8, clock, 1e-3)
+        if (new := spline.score(found, found.parameters[2].size)) < score:
+            model, fit, score = spline, found, new
+        elif pieces >= 12 and new > score + 0.01:
+            break
+    problem.model, problem.best, size = model, fit, fit.parameters[2].shape[1]
+    kind = f"splines with {size - 2} knots" if model.ends else f"polynomials of degree {size}"
+    return Outcome(f"It chose {kind}.")
+
+
+def _simulation(problem: BranchProblem) -> Outcome:
+    assert problem.best is not None
+    fit = problem.model.descend(problem.best.parameters, 100, problem.clock, 1e-5)
+    problem.best, problem.settled = fit, True
+    return Outcome(f"On all samples the relative error is {problem.model.error(fit):.1e}.")
+
+
+def _is_small(problem: BranchProblem) -> Fact:
+    sizes = [problem.count * order for order in problem.orders]
+    found = steps.columns(sizes[0], sizes[1], min(problem.degree, 3))
+    holds = found <= min(steps.MAX_COLUMNS, problem.records.count) and sum(sizes) <= 30
+    return Fact(holds, f"the coupled polynomial has {found:,} coefficients")
+
+
+def _is_open(problem: BranchProblem) -> Fact:
+    exact = problem.best is not None and problem.best.exact
+    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
+
+
+def _has_fit(problem: BranchProblem) -> Fact:
+    return Fact(problem.best is not None, "there is a start")
+
+
+LINEAR = Rule("best_linear", "always", lambda _: Fact(True, "it has the poles"), _linear, False)
+DECOUPLING = Rule("decoupling", "few coupled coefficients", _is_small, _decouple)
+RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
+FUNCTIONS = Rule("functions", "a start", _has_fit, _functions, False)
+SIMULATION = Rule("all_samples", "a start", _has_fit, _simulation, False)
+
+RULES = RuleGraph[BranchProblem]("branches")
+RULES.connect(None, LINEAR)
+RULES.connect(LINEAR, DECOUPLING, RESTARTS)
+RULES.connect(DECOUPLING, RESTARTS, FUNCTIONS)
+RULES.connect(RESTARTS, FUNCTIONS)
+RULES.connect(FUNCTIONS, SIMULATION)
+
+
+def _result(problem: BranchProblem, route: Plan) -> WienerHammerstein:
+    """In the caller's units. Filters have impulse responses of norm 1, and g(0) = 0."""
+    fit, model, u, y = problem.best, problem.model, problem.records.u, problem.records.y
+    if fit is None or not fit.cost < np.inf:
+        raise WaringError(f"no fit was found:\n{route}")
+    offset, found = y.level + y.scale * float(fit.parameters[-1][0]), []
+    for i, (b, a, c, d, e, x) in enumerate(
+        zip(*fit.parameters[:5], model.arguments(fit.parameters))
+    ):
+        (front, before), (back, after) = Filter.of(b, a).normalised(), Filter.of(d, e).normalised()
+        stretch, rest = u.scale / before, float(model.function(i, c, np.zeros(1))[0])
+        offset += y.scale * rest * d.sum() / (1 + e.sum())
+        c = (c - rest) * y.scale * after
+        g: Branch = PolynomialBranch(tuple((c / stretch ** np.arange(1, len(c) + 1)).tolist()))
+        if model.ends:
+            ends = sorted(float(end * stretch) for end in model.ends[i])
+            g = SplineBranch(tuple(c[:: 1 if stretch > 0 else -1].tolist()), 3, *ends)
+        reach: Array = np.sort([x.min() * stretch, x.max() * stretch])
+        found.append((front, g, back, tuple(reach.tolist())))
+    found.sort(key=lambda branch: -np.ptp(branch[1](np.linspace(branch[3][0], branch[3][1]))))
+    errors = replace(model, smoothing=0).run(fit.parameters)[0] / model.total
+    fronts, functions, backs, ranges = zip(*found)
+    return WienerHammerstein(
+        u.level,
+        offset,
+        errors**0.5,
+        fit.status,
+        route,
+        fronts,
+        functions,
+        backs,
+        ranges,
+        problem.steps,
+    )
+
+
+def fit_wiener_hammerstein(
+    u: Any,
+    y: Any,
+    *,
+    orders: tuple[int, int],
+    branches: int = 1,
+    basis: str | None = None,
+    degree: int | None = None,
+    knots: int | None = None,
+    method: str = "auto",
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> WienerHammerstein:
+    """Fit parallel branches, each a filter, a static function and a filter, on simulation error.
+
+    `u` and `y` are one record, or lists of records. `orders` are those of the front and the back
+    filters. Without `basis`, `degree` or `knots`, the data choose between polynomials and splines.
+    """
+    orders = checked_pair(orders, "orders", "for the front and the back filters", MAX_ORDER)
+    count = checked_count(branches, "branches", 1, MAX_BRANCHES)
+    options = checked_options(None, degree, basis, knots, None, "auto", executor)
+    if degree is not None and (options.basis == "spline" or degree > MAX_DEGREE):
+        raise InputError(f"degree is for polynomials, up to {MAX_DEGREE}; splines are cubic")
+    size = count * (2 * sum(orders) + (options.degree or 3) + (options.knots or 0))
+    records, rng = (
+        Records(u, y, count * sum(orders), size),
+        np.random.default_rng(abs(checked_seed(seed))),
+    )
+    if not orders[0]:
+        records.refuse_few_levels(options.degree or options.knots or 2)
+    with Clock(time_limit, progress) as clock, np.errstate(all="ignore"):
+        problem = BranchProblem(records, orders, count, options, rng, clock)
+        return _result(problem, RULES.follow(problem, method))
