@@ -1,9 +1,15 @@
 import io
+import json
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.io import savemat
 
+import waring
 from waring.cli import main
 
 
@@ -33,3 +39,99 @@ def test_commands(arguments, shown, capsys, monkeypatch):
 def test_errors_take_one_line(capsys):
     assert main(["decompose", "x/0"]) == 1
     assert capsys.readouterr() == ("", "waring: division by zero at column 3 (near 'x/0')\n")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, status=0):
+        assert main(shlex.split(line)) == status
+        out, error = capsys.readouterr()
+        assert error.count("\n") == (status == 1)
+        return error or out
+
+    return call
+
+
+def test_tensors_from_each_kind_of_file(run, monkeypatch):
+    T = np.einsum("i,j,k", [1, 2], [3.0, 4], [0, 1, 0])
+    np.save("t.npy", T)
+    np.savez("t.npz", T=T, other=T[0])
+    savemat("t.MAT", {"T": T, "note": "text", "n": 3})
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("t.npy").read_bytes())))
+    for source in ("t.npy", "t.npz --key T", "t.MAT", "-", f"'{T.tolist()}'"):
+        assert f"Weights: {125**0.5:.6g}" in run(f"cpd {source} --rank 1")
+    assert "choose one with --key" in run("cpd t.npz", 1)
+    np.save("objects.npy", np.array([print], object))
+    assert "cannot be read" in run("cpd objects.npy", 1) and "No such" in run("cpd none.npy", 1)
+    assert "would replace" in run("cpd t.npy -o t.npy", 1)
+    run("cpd t.npy --rank 1 -o c.json")
+    assert "Proved" in run("verify t.npy c.json")
+    T[0, 0, 1] = np.nan
+    np.save("gap.npy", T)
+    assert "--missing" in run("cpd gap.npy", 1) and "11.18" in run("cpd gap.npy --missing --rank 1")
+
+
+def test_formulas_and_results(run):
+    Path("f.txt").write_text("# a map\nf1 = x^2 +\n  y^2\n\nf2 = x*y\n", encoding="utf-8-sig")
+    assert run("decouple f.txt -o m.json") == run("decouple 'x^2 + y^2' 'x*y'")
+    assert "Proved" in run("verify f.txt m.json") and "Refuted" in run("verify x^2 y^2 m.json", 2)
+    assert "Proved" in run("verify 4xy '(x + y)^2 - (x - y)^2'")
+    shown = json.loads(text := run("decompose x*y*z --json"))
+    assert shown["summary"]["rank_bounds"] == [4, 4] and json.loads(run("rank x*y --json")) == {
+        "rank": 2
+    }
+    Path("d.json").write_text(text)
+    assert len(waring.load("d.json")) == 4 and "aligned" in run("plan f.txt --format latex")
+
+
+U = np.random.default_rng(0).standard_normal(200).round(3)
+ROWS = [(k / 10, u, 2000 * u**3 + 0.5) for k, u in enumerate(U)]
+
+
+def table(separator=",", style="{:.9f}".format, head=("t", "u", "y")):
+    lines = [head, *(map(style, row) for row in ROWS)]
+    return "\n".join(map(separator.join, lines))
+
+
+def german(x):
+    return f"{x:,.9f}".translate(str.maketrans(",.", ".,"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(),
+        table(";", german),
+        table("\t", german, ("Time (s)", "U [V]", "Y [V]")),
+        table(",", '"{:,.9f}"'.format),
+        table("   "),
+        "Run 7, lab 2\n,,\n" + table().replace("\n", ",\r\n,,\r\n"),
+        "sep=;\n" + table(";").replace("\n", "\ns;V;V\n", 1),
+    ],
+    ids=range(7),
+)
+def test_tables_as_spreadsheets_save_them(text, run):
+    Path("r.csv").write_text(text, encoding="utf-8")
+    run("identify r.csv --memory 1 --degree 3 --test r.csv -o m.json")
+    run("decouple r.csv --rank 1 -o d.json")
+    assert np.allclose(waring.load("m.json").simulate([1, 2]), [2000.5, 16000.5])
+    assert np.allclose(waring.load("d.json")([[2]]), 16000.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (table().replace("\n5.0", "\n5.5"), "gap or is out of order at line 52"),
+        (table().replace(f"{U[3]:.9f}", ""), "line 5, column u: the cell is empty"),
+        (table().replace(f"{U[0]:.9f}", "NaN"), "line 2, column u: 'NaN'"),
+        (table(head="abc"), "--outputs"),
+        ("u;y\n" + "1,234;2,345\n" * 50, "--decimal"),
+        ("u\n1\n2", "two columns"),
+    ],
+    ids=range(6),
+)
+def test_faults_in_tables_are_named(text, cause, run):
+    Path("r.csv").write_text(text)
+    assert cause in run("identify r.csv --lags 1,1", 1)

@@ -8,9 +8,11 @@ from waring.errors import Diverged, InputError, RankUnknown, WaringError
 if TYPE_CHECKING:
     from waring import networks, sysid
     from waring.algebra.symmetric import SymmetricTensor
+    from waring.batches import batch, sweep
     from waring.decoupling.solve import decouple, decouple_samples
     from waring.decoupling.tensors import hessian_tensor, jacobian_tensor
     from waring.forms.solve import decompose, rank
+    from waring.integers import sum_of_powers
     from waring.models.blocks import BlockDecoupling
     from waring.models.cpd import CPD
     from waring.models.decomposition import Decomposition
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from waring.numeric.structured.solve import btd, paratuck
     from waring.numeric.symmetric.doors import decompose_moments, power_method, whiten
     from waring.preview import plan
+    from waring.storage.files import load, save
     from waring.verification.solve import verify
 
 __version__ = "0.1.0"
@@ -42,6 +45,7 @@ __all__ = [
     "SymmetricTensor",
     "Verdict",
     "WaringError",
+    "batch",
     "btd",
     "cpd",
     "decompose",
@@ -50,11 +54,15 @@ __all__ = [
     "decouple_samples",
     "hessian_tensor",
     "jacobian_tensor",
+    "load",
     "networks",
     "paratuck",
     "plan",
     "power_method",
     "rank",
+    "save",
+    "sum_of_powers",
+    "sweep",
     "sysid",
     "verify",
     "whiten",
@@ -62,6 +70,11 @@ __all__ = [
 
 # Loaded on first use, because the libraries behind them take most of a second to import.
 _HOMES = {
+    "batch": "batches",
+    "sweep": "batches",
+    "sum_of_powers": "integers",
+    "load": "storage.files",
+    "save": "storage.files",
     "BlockDecoupling": "models.blocks",
     "LayeredDecoupling": "models.layered",
     "BTD": "models.structured",

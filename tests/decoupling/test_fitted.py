@@ -234,3 +234,11 @@ def test_differences_find_their_step(at):
         3 * at**2, 1e-6, 1e-12
     )
     assert waring.hessian_tensor("abs(x)*y", [[at + 1, 2.0]]).tolist() == [[[[0, 1], [1, 0]]]]
+
+
+@pytest.mark.parametrize("knots", [None, 6, 12])
+def test_an_output_that_fits_very_well_does_not_crowd_out_the_others(knots):
+    draw = np.random.default_rng(0).standard_normal
+    A, X = draw((3, 2)), draw((60, 2))
+    model = waring.decouple_samples(X, np.tanh(X @ A.T), rank=3, basis="spline", knots=knots)
+    assert model.relative_error < 0.03

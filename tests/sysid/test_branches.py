@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.signal import dlsim, lfilter
+from scipy.signal import butter, cheby1, dlsim, lfilter
 
 import waring
 from tests.systems import DATA, Parallel, distance, measured, millivolts
@@ -89,3 +89,15 @@ def test_the_wiener_hammerstein_benchmark():
     train, test = measured("wiener_hammerstein")
     model = sysid.fit_wiener_hammerstein(*train, orders=(3, 3))
     assert model.n_parameters <= 64 and millivolts(model, *test) < 0.28
+
+
+def test_narrow_bands_and_a_short_noisy_start():
+    def truth(u):
+        z = 5 * lfilter(*butter(4, 0.05), u)
+        return lfilter(*cheby1(4, 1, 0.08), z + 0.5 * z**2 - 0.2 * z**3)
+
+    model, y = sysid.fit_wiener_hammerstein(U[300:], truth(U)[300:], orders=(4, 4)), truth(FRESH)
+    assert distance(model.simulate(FRESH), y) < 1e-6 and model.n_parameters == 22
+    for start in range(500, 1500, 200):
+        found = model.simulate(FRESH[start:], (y + 0.01 * y.std() * NOISE)[start : start + 8])
+        assert np.abs(found - y[start:]).max() < 3 * y.std()

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import waring
 from tests.systems import DATA, distance, measured, millivolts, oscillator
@@ -60,6 +61,7 @@ FITS = [
         (U, Y[1:], "unequal lengths"),
         (U, np.where(np.arange(3000) == 7, np.nan, Y), "gap .* sample 7"),
         (pd.Series(U).drop(5), pd.Series(Y).drop(5), "gap .* index 4"),
+        (pd.Series(U), pd.Series(Y, range(1, 3001)), "different indexes"),
         (np.ones(3000), Y, "excites too little"),
         (np.sin(np.arange(3000)), Y, "excites too little"),
         (np.arange(3000) > 100, Y, "excites too little"),
@@ -93,3 +95,9 @@ def test_the_silverbox_benchmark():
     model = sysid.fit_narx(*train, lags=(2, 2), rank=2)
     assert model.n_parameters <= 25
     assert all(millivolts(model, *test) < most for test, most in zip(tests, (0.26, 0.48, 0.27)))
+
+
+def test_noise_does_not_bias_a_slow_resonance():
+    y = lfilter([0, 1], [1, -2 * 0.9975 * np.cos(0.05), 0.9975**2], U)
+    model = sysid.fit_narx(U, y + 0.02 * y.std() * NOISE, lags=(1, 2), rank=1)
+    assert model.relative_error < 0.021 and distance(model.simulate(U), y) < 0.005

@@ -14,7 +14,7 @@ def test_kernels_are_recovered(degree, method):
     truth = Parallel((2, 2), 2, 0, degree, finite=True)
     model = sysid.fit_volterra(U, 4 + truth(U), memory=5, degree=degree, method=method)
     for found, wanted in zip(model.kernels, [4, *truth.kernels(5)], strict=True):
-        assert np.allclose(found, wanted, atol=1e-6)
+        assert np.allclose(found, wanted, atol=1e-7)
     assert distance(model.simulate(FRESH), 4 + truth(FRESH)) < 1e-6
     assert "u(t-4)" in str(model) and "u(t-4)" in model.latex()
 
@@ -56,3 +56,10 @@ def test_branches_from_estimated_kernels_about_an_offset():
 def test_bad_input(call, cause):
     with pytest.raises(waring.InputError, match=cause):
         call()
+
+
+def test_kernels_that_leave_out_much_of_the_model_are_refused():
+    late = Parallel((3, 3), 1, 0, finite=True)
+    late.branches = [(([0.1, 0.2, 1, 1], [1]), late.branches[0][1], ([0.1, 0.3, 1, 1], [1]))]
+    with pytest.raises(waring.InputError, match="memory of 5 is too short"):
+        sysid.decouple_volterra(late.kernels(5), orders=(3, 3))

@@ -8,6 +8,6 @@ from waring.algebra.linear import Field
 
 @dataclass(frozen=True)
 class DomainField(Domain, Field):
-    """Its arguments are 0, the algebraic numbers and the parameters."""
+    """Its first argument, the prime, is 0."""
 
     __reduce__ = Domain.reduced

@@ -5,7 +5,7 @@ for points run on it unchanged.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -69,14 +69,18 @@ class Domain:
 
     algebraic: tuple[Any, ...] = ()
     parameters: tuple[Any, ...] = ()
+    # Kept, so that saved coordinates do not depend on the generator that SymPy would choose.
+    polynomial_of_root: tuple[int, ...] = ()
+    algebraic_in_root: tuple[tuple[Any, ...], ...] = ()
 
     def reduced(self) -> tuple[Any, ...]:
         """For pickling, without SymPy's domains."""
-        return type(self), (0, self.algebraic, self.parameters)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def numbers(self) -> Any:
-        return NumberField(self.algebraic) if self.algebraic else sympy.QQ
+        known = self.polynomial_of_root, self.algebraic_in_root
+        return NumberField(self.algebraic, *known) if self.algebraic else sympy.QQ
 
     @cached_property
     def domain(self) -> Any:

@@ -9,7 +9,6 @@ from flint import fmpq_mat, fmpq_poly
 from sympy.polys.domains import AlgebraicField
 from sympy.polys.polyclasses import ANP
 
-from waring.algebra.reading.algebraic import in_one_field
 from waring.algebra.stopping import check_time
 
 
@@ -22,13 +21,15 @@ class _Number(ANP):
 
 
 class NumberField(AlgebraicField):
-    """`images` holds the numbers that it was made from."""
+    """The `rows` write the numbers in a root of the polynomial, and so do `images`."""
 
     dtype = _Number
     alias = "AlgebraicField"  # the name under which other domains convert from it
 
-    def __init__(self, numbers: Sequence[Any]) -> None:
-        polynomial, _, images = in_one_field(numbers)
+    def __init__(
+        self, numbers: Sequence[Any], polynomial: Sequence[int], rows: Sequence[Any]
+    ) -> None:
+        images = [fmpq_poly(list(row)) for row in rows]
         p = fmpq_poly(list(polynomial))
         size = p.degree()
         # Products of the numbers are a basis that reads far better than powers of a generator.

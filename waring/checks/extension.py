@@ -297,7 +297,21 @@ class FieldCertificate:
 
         orbits = [list(map(flat, (o.polynomial, o.residue, *o.vector))) for o in self.orbits]
         shape = form.field, form.size, form.degree
-        return _restored, (shape, flat(form.terms), orbits, self.bound, self.real)
+        return FieldCertificate.restored, (shape, flat(form.terms), orbits, self.bound, self.real)
+
+    @classmethod
+    def restored(
+        cls, shape: Any, terms: Any, orbits: Any, bound: FieldBound, real: bool
+    ) -> "FieldCertificate":
+        """From plain data."""
+        over: Domain = shape[0]
+
+        def whole(flat: dict[Any, Any]) -> dict[Any, Any]:
+            return {e: over.restored(c) for e, c in flat.items()}
+
+        parts = ([over.line.from_dict(whole(g)) for g in orbit] for orbit in orbits)
+        found = tuple(FieldOrbit(p, residue, tuple(vector)) for p, residue, *vector in parts)
+        return cls(FieldForm(over, shape[1], shape[2], whole(terms)), found, bound, real)
 
     @property
     def lower(self) -> int:
@@ -350,16 +364,3 @@ def _resultant_with_slope(p: Any) -> Any:
     blocks = (own, degree - 1), (slope, degree)
     rows = [[0] * k + row + [0] * (height - 1 - k) for row, height in blocks for k in range(height)]
     return sympy.Determinant(sympy.ImmutableMatrix(rows))
-
-
-def _restored(
-    shape: Any, terms: Any, orbits: Any, bound: FieldBound, real: bool
-) -> FieldCertificate:
-    over: Domain = shape[0]
-
-    def whole(flat: dict[Any, Any]) -> dict[Any, Any]:
-        return {e: over.restored(c) for e, c in flat.items()}
-
-    parts = ([over.line.from_dict(whole(g)) for g in orbit] for orbit in orbits)
-    found = tuple(FieldOrbit(p, residue, tuple(vector)) for p, residue, *vector in parts)
-    return FieldCertificate(FieldForm(over, shape[1], shape[2], whole(terms)), found, bound, real)

@@ -140,6 +140,12 @@ class BlockDecoupling(Composed):
         own = sum(g.coefficients.size + np.count_nonzero(g.centre) for g in parts.branches)
         return int(own + parts.U.size + parts.V.size + parts.offset.size)
 
+    def plot(self) -> Any:
+        """A matplotlib figure of each polynomial, over its first two inputs."""
+        from waring.printing import plots
+
+        return plots.blocks_of(self._floats)
+
     def as_expr(self) -> list[Any]:
         """An unexpanded SymPy expression for each output."""
         parts, each = self._shown, np.frompyfunc(as_symbolic, 1, 1)

@@ -147,18 +147,19 @@ class SplineBranch(Branch):
         return self._spline(inside) + self._spline(inside, 1) * (z - inside)
 
     def _expression(self, z: Any) -> Any:
-        from sympy import Piecewise
+        from sympy import Add, Basic, Lt, Piecewise, true
+        from sympy.functions.elementary.piecewise import ExprCondPair
 
-        def taylor(at: float, degree: int) -> Any:
-            terms = (
-                float(self._spline(at, k)) / perm(k) * (z - at) ** k for k in range(degree + 1)
-            )
-            return sum(terms)
+        def piece(at: float, degree: int, end: float | None) -> Any:
+            moved = z - at
+            terms = (float(self._spline(at, k)) / perm(k) * moved**k for k in range(degree + 1))
+            condition = true if end is None else Lt(z, end, evaluate=False)
+            # The public constructors would fold the pieces of an inner layer into these.
+            return Basic.__new__(ExprCondPair, Add(*terms), condition)
 
-        knots = self.knots.tolist()
-        pieces = [(taylor((a + b) / 2, self.degree), z < b) for a, b in pairwise(knots)]
-        ends = (taylor(self.low, 1), z < self.low), (taylor(self.high, 1), True)
-        return Piecewise(ends[0], *pieces, ends[1], evaluate=False)
+        pieces = [piece((a + b) / 2, self.degree, b) for a, b in pairwise(self.knots.tolist())]
+        first, last = piece(self.low, 1, self.low), piece(self.high, 1, None)
+        return Basic.__new__(Piecewise, first, *pieces, last)
 
     def __repr__(self) -> str:
         return (

@@ -8,6 +8,7 @@ as long as this stays under 1, which kc <= (1 - beta_0) / 4 ensures.
 
 from dataclasses import dataclass
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,15 @@ class Convergence:
         elif np.ptp(np.abs(weights)) > 1e-6 * np.abs(weights).max():
             holds, reason = False, "the weights are not equal"
         return cls(first, c, ratios, bounds, stages, holds, reason)
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the ratios beside their bound."""
+        from waring.printing import plots
+
+        bounds = np.where(self.bounds < 1, self.bounds, np.nan)
+        return plots.curves(
+            {"ratio": self.ratios, "bound": bounds}, "largest other overlap, relative"
+        )
 
     def __repr__(self) -> str:
         verdict = f"The bound's condition {'holds' if self.holds else 'fails'}: {self.reason}."

@@ -115,6 +115,12 @@ class CPD:
         """Whether a sufficient condition shows that the terms of non-zero weight are unique."""
         return uniqueness(self._units(), self._accuracy())
 
+    def plot(self) -> Any:
+        """A matplotlib figure of the factors."""
+        from waring.printing import plots
+
+        return plots.factors({f"mode {n}": factor for n, factor in enumerate(self._factors, 1)})
+
     def latex(self, digits: int = 4) -> str:
         """The model and its matrices as a math-mode fragment, with long matrices abridged."""
         if not isinstance(digits, int) or not 1 <= digits <= 17:

@@ -189,6 +189,12 @@ class Decomposition:
         start = checked_count(start, "start", 0, iterates.shape[2] - 1)
         return Convergence.of(iterates[:, :, start], *self._floats(), self.degree)
 
+    def plot(self) -> Any:
+        """A matplotlib figure of the vectors."""
+        from waring.printing import plots
+
+        return plots.factors({"vectors": self._floats()[1]})
+
     def latex(self) -> str:
         """The identity as a math-mode fragment, broken to fit an article. It needs amsmath."""
         code = lines.latex(self._equations(Latex()))

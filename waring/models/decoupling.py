@@ -3,7 +3,7 @@
 NumPy and SymPy are imported on use, so that an exact answer does not wait for them.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -163,6 +163,13 @@ class Decoupling:
         from waring.models.parts import identifiability_of
 
         return identifiability_of(self._floats, float(self.relative_error))
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the branches."""
+        from waring.printing import plots
+
+        parts = self._parts  # `_floats` may have other scales than the formulas
+        return plots.branches_of([replace(parts, V=parts.V.astype(complex).real)])
 
     def as_expr(self) -> list[Any]:
         """An unexpanded SymPy expression for each output."""

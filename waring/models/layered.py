@@ -92,6 +92,12 @@ class LayeredDecoupling(Composed):
         own = sum(g.n_parameters for layer in stack.branches for g in layer)
         return int(own + sum(array.size for array in (*stack.weights, stack.offset)))
 
+    def plot(self) -> Any:
+        """A matplotlib figure of the branches, numbered on through the layers."""
+        from waring.printing import plots
+
+        return plots.branches_of(self._floats.layers())
+
     def as_expr(self) -> list[Any]:
         """An unexpanded SymPy expression for each output."""
         found = list(self.variables)

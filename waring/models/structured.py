@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class _Result(ABC):
     @abstractmethod
     def _model(self) -> tuple[str, Sequence[str]]:
         """In LaTeX, and the names of the factors."""
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the factors."""
+        from waring.printing import plots
+
+        return plots.factors({f"${name}$": x for name, x in zip(self._model()[1], self._factors)})
 
     def latex(self) -> str:
         """A math-mode fragment: the model, and its matrices abridged to fit a page."""

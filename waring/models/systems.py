@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from math import comb
 from typing import Any
@@ -16,6 +17,7 @@ from waring.models.blocks import BlockBranch
 from waring.models.branches import Branch, PolynomialBranch
 from waring.models.decoupling import Decoupling
 from waring.models.filters import Filter
+from waring.models.states import first_states, output
 from waring.models.status import Status
 from waring.planning.clock import checked_count
 from waring.planning.plan import Plan, counted
@@ -94,6 +96,9 @@ class System(ABC):
     def _verdict(self) -> str:
         error = f"relative error {number(self.relative_error, 2)}, {self.status}"
         advice = " It diverges in free run on its own record." * (self.status is Status.DIVERGING)
+        advice = advice or " It explains less than half of the variance." * (
+            self.relative_error > 0.7
+        )
         return f"{self._title()} and {self.n_parameters:,} parameters: {error}.{advice}"
 
     def _report(self, style: Text, most_lines: int | None) -> str:
@@ -102,7 +107,7 @@ class System(ABC):
         return lines.report(text, [self._verdict()], not whole)
 
     def __str__(self) -> str:
-        return self._report(Text(), None)
+        return self._report(Text(None, 15), None)
 
     def __repr__(self) -> str:
         return self._report(Text(None, 6), 40)
@@ -152,6 +157,27 @@ class NARX(System):
         return own + 1 + bool(self.input_level) + bool(self.output_level)
 
     def _run(self, u: Array, y0: Array) -> Array:
+        """A long `y0` is smoothed by a free run, as the noise in two samples can ring on."""
+        outputs, start = self.lags[1], max(len(y0) - 200, 0) + max(self.lags)
+        smooth, unit = y0, self._spreads[1]
+
+        def free(first: Array) -> Array:
+            known = np.r_[y0[: start - outputs], y0[start - outputs : start] + first * unit]
+            return self._continued(u[: len(y0)], known)
+
+        if outputs and len(y0) - start >= 2 * outputs + 4:
+            from scipy.optimize import least_squares
+
+            with suppress(Diverged):
+                fit = least_squares(
+                    lambda z: (free(z) - y0)[start - outputs :] / unit,
+                    np.zeros(outputs),
+                    method="lm",
+                )
+                smooth = free(fit.x)
+        return np.concatenate([y0, self._continued(u, smooth)[len(y0) :]])
+
+    def _continued(self, u: Array, y0: Array) -> Array:
         (inputs, outputs), start = self.lags, len(y0)
         W, limit = np.c_[self._linear, self._V], max(1, np.abs(u).max() / self._spreads[0])
         limit = 1e6 * max(limit * self._spreads[1], np.abs(y0 - self.output_level).max(initial=0))
@@ -292,40 +318,13 @@ class WienerHammerstein(System):
         parts: Any = (*self.front, *self.branches, *self.back)
         return sum(part.n_parameters for part in parts) + 1 + bool(self.input_level)
 
-    def _from(self, u: Array, states: Array) -> Array:
-        y, ends = np.full(len(u), self.offset), 0
-        for front, g, back in zip(self.front, self.branches, self.back):
-            first, last = (states[ends : (ends := ends + own.order)] for own in (front, back))
-            y += back.applied(g(front.applied(u, first)), last)
-        return y
-
-    def _states(self, u: Array, y0: Array) -> Array:
-        """By least squares. Where the outputs say little, the states stay near rest."""
-        from scipy.optimize import least_squares
-
-        sizes = [
-            [np.ptp(r), np.ptp(g(np.linspace(*r, 20)))] for g, r in zip(self.branches, self._ranges)
-        ]
-        orders = [own.order for pair in zip(self.front, self.back) for own in pair]
-        units, spread = np.repeat(np.ravel(sizes), orders), np.ravel(sizes)[1::2].max() or 1
-        if not (len(y0) and len(units)):
-            return 0 * units
-        pull = 1e-9 + 0.03 * min(self.relative_error, 1)
-
-        def error(z: Array) -> Array:
-            return np.append((self._from(u[: len(y0)], z * units) - y0) / spread, pull * z)
-
-        starts = (
-            np.random.default_rng(0).normal(0, 0.1, (6, len(units)))
-            * np.arange(6).clip(0, 1)[:, None]
-        )
-        if not np.isfinite(error(starts[0])).all():
-            return 0 * units
-        fits = [least_squares(error, z, method="lm", xtol=1e-13, max_nfev=2000) for z in starts]
-        return min(fits, key=lambda fit: fit.cost).x * units
-
     def _run(self, u: Array, y0: Array) -> Array:
-        y = self._from(u, self._states(u, y0[:500]))
+        chains, drive = list(zip(self.front, self.branches, self.back)), u[:5000]
+        if len(y0) and (len(u) < 500 or not np.ptp(drive)):
+            noise = np.random.default_rng(0).standard_normal(5000)
+            drive = noise * min(high - low for low, high in self._ranges) / 6
+        states = first_states(chains, u, y0[:500] - self.offset, drive, min(self.relative_error, 1))
+        y = output(chains, u, states[None])[0] + self.offset
         return np.concatenate([y0, y[len(y0) :]])
 
     def to_volterra(self, memory: int) -> Volterra:

@@ -24,7 +24,7 @@ class Verdict:
     status: Finding
     reason: str
     exact: Any
-    simplest: Any
+    _simpler: Any  # than `exact`
     residual: Any
     distance: Any
     is_real: bool | None
@@ -33,6 +33,11 @@ class Verdict:
     plan: Plan
     _tolerance: float | None
     _floats: bool
+
+    @property
+    def simplest(self) -> Any:
+        """An exact decomposition with small, sparse entries if one was reached, or else `exact`."""
+        return self.exact if self._simpler is None else self._simpler
 
     def __bool__(self) -> bool:
         return self.status is Finding.PROVED

@@ -128,5 +128,6 @@ def descended(
             square += slope * slope
             part -= np.float32(length * rate) * mean / (np.sqrt(square) + np.float32(1e-12))
         if taken % 100 == 0:
-            clock.tick(f"step {taken:,} of {steps:,}, error {np.sqrt(np.mean(error**2)):.3f}")
+            size = np.sqrt(np.mean(error**2))
+            clock.tick(f"step {taken:,} of {steps:,}, error {size:.3f}", size)
     return parameters, steps

@@ -81,7 +81,7 @@ def minimise(here: Point, total: float, budget: Budget) -> Fit:
     while here.cost > here.floor and taken < budget.iterations and not budget.clock.expired:
         taken += 1
         error = sqrt(here.cost / total)
-        budget.clock.tick(f"Gauss-Newton, error {error:.1e}")
+        budget.clock.tick(f"Gauss-Newton, error {error:.1e}", error)
         damping = strength * error * here.curvature
         try:
             step = here.step(damping)
@@ -107,6 +107,7 @@ def minimise(here: Point, total: float, budget: Budget) -> Fit:
         slow = len(trail) > 10 and trail[0].cost - here.cost < budget.patience * here.cost
         if slow and here.is_escaping(trail[0]):
             break
+    budget.clock.tick("Gauss-Newton", sqrt(here.cost / total) if total else 0)
     exact = here.cost <= 1e4 * here.floor
     earlier = trail[0] if status is Status.LIMIT else trail[max(len(trail) - 2, 0)]
     if here.is_escaping(here if exact else earlier):

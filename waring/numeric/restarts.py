@@ -1,6 +1,6 @@
 """The restart policy, which every model shares."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +8,9 @@ from functools import partial
 from waring.models.status import Status
 from waring.numeric.least_squares import Fit
 from waring.planning.clock import Clock
+from waring.planning.tasks import results
 
-_BATCH = 8
+_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def best_of(
 ) -> tuple[Fit, int]:
     """The best fit, and how many starts were used. An executor does not change either."""
     best, costs, used = first, [first.cost] if first else [], 0
-    for fit in _attempts(attempt, range(seed, seed + policy.most), executor):
+    for fit in results(attempt, range(seed, seed + policy.most), executor, _AHEAD):
         used += 1
         costs.append(fit.cost)
         if is_better(fit, best):
@@ -78,18 +79,3 @@ def improved(
             fit = polish(fit)
             best, idle = fit, 0 if best is None or fit.cost < 0.9 * best.cost else idle
     return best, used
-
-
-def _attempts(
-    attempt: Callable[[int], Fit], seeds: Sequence[int], executor: Executor | None
-) -> Iterator[Fit]:
-    if executor is None:
-        yield from map(attempt, seeds)
-        return
-    for start in range(0, len(seeds), _BATCH):
-        futures = [executor.submit(attempt, seed) for seed in seeds[start : start + _BATCH]]
-        try:
-            yield from (future.result() for future in futures)
-        finally:
-            for future in futures:
-                future.cancel()

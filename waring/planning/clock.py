@@ -9,6 +9,7 @@ from waring.errors import InputError
 
 MAX_RANK = 5000
 _QUIET_SECONDS = 1.5
+_MOST_KEPT = 5000
 
 
 class Clock:
@@ -21,6 +22,7 @@ class Clock:
         self._deadline = self._start + (float("inf") if time_limit is None else time_limit)
         self._progress = progress
         self._bar: Any = None
+        self.errors: list[float] = []
 
     @property
     def expired(self) -> bool:
@@ -43,10 +45,13 @@ class Clock:
     def _ending(self, deadline: float) -> "Clock":
         other = Clock(max(deadline - monotonic(), 0))
         other.tick = self.tick  # type: ignore[method-assign]
+        other.errors = self.errors
         return other
 
-    def tick(self, status: str) -> None:
-        """Say what is running now."""
+    def tick(self, status: str, error: float | None = None) -> None:
+        """Say what is running now. A fit's relative `error` is kept for the plan."""
+        if error is not None and len(self.errors) < _MOST_KEPT:
+            self.errors.append(float(error))
         if self._bar is None:
             if self._progress is False or (
                 not self._progress and monotonic() - self._start < _QUIET_SECONDS

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 from textwrap import fill, indent
+from typing import Any
 
 import networkx as nx
+
+from waring.errors import InputError
+from waring.printing.styles import latex_text
 
 _MOST_PARTS_SHOWN = 6
 
@@ -17,6 +21,7 @@ class Step:
     because: str
     outcome: str
     parts: tuple["Plan", ...] = ()
+    errors: tuple[float, ...] = field(default=(), compare=False, repr=False)  # of fits made here
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +37,7 @@ class Plan:
 
     @property
     def path(self) -> tuple[str, ...]:
+        """The names of the nodes that were reached."""
         return self._start, *(step.name for step in self.steps)
 
     @property
@@ -43,6 +49,26 @@ class Plan:
             graph.add_edge(source, target, condition=condition, taken=taken)
         nx.set_node_attributes(graph, {name: name in path for name in graph}, "taken")
         return graph
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the rule graph, with the path that was taken."""
+        from waring.printing.graphs import rule_graph
+
+        return rule_graph(self.graph, self._start)
+
+    def plot_convergence(self) -> Any:
+        """A matplotlib figure of the relative error at each step of each fit."""
+        from waring.printing.plots import curves
+
+        if not (errors := {step.name: step.errors for step in self.steps if step.errors}):
+            raise InputError("no iteration ran here, so there is no convergence to plot")
+        return curves(errors, "relative error", joined=True)
+
+    def latex(self) -> str:
+        """The path as a math-mode fragment."""
+        rows = (rf"\to{{}} &{latex_text(name)}" for name in self.path[1:])
+        body = " \\\\\n".join([f"&{latex_text(self._start)}", *rows])
+        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
 
     def __repr__(self) -> str:
         lines = [f"Problem: {self.problem}", f"Method: {self.method}", *self._steps()]

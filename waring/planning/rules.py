@@ -114,8 +114,10 @@ class RuleGraph(Generic[P]):
                 chosen = here
                 break
             problem.clock.tick(here)
+            before = len(errors := problem.clock.errors)
             outcome = rule.run(problem) if rule.run else Outcome("")
-            steps.append(Step(here, fact.words, outcome.words, outcome.parts))
+            shown = tuple(float(f"{error:.3g}") for error in errors[before:])
+            steps.append(Step(here, fact.words, outcome.words, outcome.parts, shown))
             if outcome.answered:
                 chosen = here
             elif here == method:

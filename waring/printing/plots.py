@@ -79,11 +79,97 @@ def simulation(measured: Array, simulated: Array, start: int) -> Any:
     figure, (both, rest) = panels(2, 1, (7, 2.2))
     error = measured - simulated
     both.plot(measured, linewidth=0.6, label="measured")
-    both.plot(error, linewidth=0.6, label="error")
+    both.plot(simulated, "C2", linewidth=0.4, alpha=0.7, label="simulated")
     both.set(
         ylabel="output", title=f"Root mean square error {np.sqrt(np.mean(error[start:] ** 2)):.3g}"
     )
     both.legend(loc="upper right", ncols=2)
     rest.plot(error, "C1", linewidth=0.6)
     rest.set(xlabel="sample", ylabel="error")
+    return figure
+
+
+def branches_of(layers: Sequence[Any]) -> Any:
+    """For decouplings in a row, each over the range that its arguments have where it was fitted."""
+    X = np.random.default_rng(0).uniform(-1, 1, (2000, len(layers[0].V)))
+    X, found, ranges = layers[0].middle + 3**0.5 * layers[0].spread * X, [], []
+    for layer in layers:
+        for g, z in zip(layer.branches, (X @ layer.V).T):
+            found.append(g)
+            ranges.append(
+                (max(z.min(), getattr(g, "low", -np.inf)), min(z.max(), getattr(g, "high", np.inf)))
+            )
+        X = X if layer is layers[-1] else layer.derivatives(X, 0)
+    return functions(found, ranges)
+
+
+def blocks_of(parts: Any) -> Any:
+    """Each polynomial over its first two inputs, with any others at their middle."""
+    shown, first = [], 1
+    for _, V, g in parts.blocks():
+        shown += [(g, V, column, first) for column in range(g.coefficients.shape[1])]
+        first += V.shape[1]
+    figure, grid = panels(min(len(shown), _MOST_PANELS), 3, (3.6, 2.8))
+    for k, (axes, (g, V, column, first)) in enumerate(zip(grid, shown), 1):
+        middle, reach = parts.middle @ V, 2 * np.linalg.norm(parts.spread[:, None] * V, axis=0)
+        mesh = np.meshgrid(*(c + r * np.linspace(-1, 1, 60) for c, r in zip(middle[:2], reach)))
+        points = np.tile(middle, (mesh[0].size, 1))
+        points[:, :2] = np.reshape(mesh, (len(mesh), -1)).T
+        values = g(points)[:, column].reshape(mesh[0].shape)
+        if len(mesh) == 1:
+            axes.plot(mesh[0], values)
+        else:
+            figure.colorbar(axes.contourf(*mesh, values, 15))
+            axes.set(ylabel=f"$z_{{{first + 1}}}$")
+        axes.set(xlabel=f"$z_{{{first}}}$", title=f"$g_{{{k}}}$")
+    return _some(figure, len(shown), "polynomials")
+
+
+def factors(matrices: Mapping[str, Array]) -> Any:
+    """A line for each column; a complex one has its imaginary part dashed."""
+    figure, grid = panels(min(len(matrices), _MOST_PANELS), 3, (3.4, 2.6))
+    for axes, (name, matrix) in zip(grid, matrices.items()):
+        for k, column in enumerate(np.asarray(matrix).astype(complex).T[:10]):
+            marker = "o" if len(column) <= 20 else None
+            axes.plot(column.real, f"C{k}", marker=marker, markersize=3, label=str(k + 1))
+            if column.imag.any():
+                axes.plot(column.imag, f"C{k}--")
+        axes.set(title=name + ", first 10 columns" * (matrix.shape[1] > 10), xlabel="row")
+        axes.xaxis.get_major_locator().set_params(integer=True)
+    if (widest := max(grid, key=lambda axes: len(axes.lines))).lines:
+        figure.legend(
+            *widest.get_legend_handles_labels(),
+            loc="outside right upper",
+            title="column",
+            fontsize=8,
+        )
+    return figure
+
+
+def curves(values: Mapping[str, Array], label: str, joined: bool = False) -> Any:
+    """Against the step, on a logarithmic scale. `joined` ones follow each other."""
+    figure, (axes,), start = *panels(1, 1, (5.5, 3.2)), 0
+    for name, curve in values.items():
+        axes.semilogy(
+            start + np.arange(len(curve)),
+            np.maximum(curve, 1e-17),
+            ".-",
+            linewidth=0.8,
+            markersize=3,
+            label=name,
+        )
+        start += len(curve) * joined
+    axes.set(xlabel="step", ylabel=label)
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.legend()
+    return figure
+
+
+def errors_by_rank(ranks: Sequence[Any], errors: Sequence[float]) -> Any:
+    figure, (axes,) = panels(1, 1, (5, 3))
+    plain = all(isinstance(rank, int) for rank in ranks)
+    axes.semilogy(ranks if plain else list(map(str, ranks)), np.maximum(errors, 1e-17), "o-")
+    axes.set(xlabel="rank", ylabel="relative error")
+    if plain:
+        axes.xaxis.get_major_locator().set_params(integer=True)
     return figure

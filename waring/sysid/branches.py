@@ -7,7 +7,7 @@ record, so that no transient is left in the error, and the offset.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,35 @@ from scipy.linalg import block_diag
 from waring.algebra.bases import Basis
 from waring.algebra.wide import Array
 from waring.models.branches import SplineBranch
-from waring.models.filters import filtered
+from waring.models.filters import Filter, filtered
+from waring.models.states import first_states
 from waring.numeric.least_squares import Blocks
 from waring.sysid.descent import Model, regression
 from waring.sysid.filters import delays, stable
 from waring.sysid.records import Pairs
 
 _CHUNK = 2**14
+
+
+def _differences(denominators: Array) -> Array:
+    """For each filter, row k is (1 - c/z)^k, with c the mean of its poles.
+
+    The delays of a narrow-band signal are nearly alike, and these differences are not.
+    """
+    count, order = denominators.shape
+    tables, centres = np.zeros((count, order + 1, order + 1)), -denominators[:, :1] / max(order, 1)
+    tables[:, :, 0] = 1
+    for k in range(order):
+        tables[:, k + 1, 1:] = tables[:, k, 1:] - centres * tables[:, k, :-1]
+    return tables
+
+
+def _diagonal(blocks: Sequence[Array]) -> Array:
+    """SciPy's `block_diag` takes longer than a step."""
+    matrix, end = np.zeros((sum(map(len, blocks)),) * 2), 0
+    for block in blocks:
+        matrix[end : end + len(block), end : (end := end + len(block))] = block
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -45,10 +67,21 @@ class Branches(Model):
     def allowed(self, parameters: Blocks) -> Blocks:
         return [stable(part) if k in (1, 4) else part for k, part in enumerate(parameters)]
 
+    def basis(self, parameters: Blocks) -> Array:
+        (front, back), C, states = (
+            map(_differences, parameters[1:5:3]),
+            parameters[2],
+            parameters[5],
+        )
+        blocks = [*front, *(T[:-1, :-1] for T in front), np.eye(C.size), *back]
+        first = [T[:-1, :-1] for pair in zip(front, back) for T in pair] * len(states)
+        return _diagonal([*blocks, *(T[:-1, :-1] for T in back), *first, np.eye(1)])
+
     def corrected(self, parameters: Blocks) -> Blocks:
         """The back numerators by least squares: they make up for the front ones along a curve."""
         *parts, states, offset = parameters
         D, normal, slope = parts[3], np.zeros(1), np.zeros(1)
+        basis = _diagonal([*_differences(parts[4]), np.eye(1)])
         for (u, y), first in zip(self.pairs, states):
             rest, late = y.copy(), []
             for i, (b, a, c, _, e, z) in enumerate(zip(*parts, first)):
@@ -59,10 +92,13 @@ class Branches(Model):
                 own = rest[k : k + _CHUNK]
                 rows = np.vstack([*(x[:, k : k + _CHUNK] for x in late), np.ones(len(own))])
                 error = own - np.append(D, offset) @ rows
+                rows = basis @ rows
                 normal, slope = normal + rows @ rows.T, slope + rows @ error
         if not (np.isfinite(normal).all() and np.isfinite(slope).all()):
             return parameters
-        change = np.linalg.solve(normal + np.diag(1e-11 * normal.diagonal() + 1e-200), slope)
+        change = (
+            np.linalg.solve(normal + np.diag(1e-11 * normal.diagonal() + 1e-200), slope) @ basis
+        )
         return [*parts[:3], D + change[:-1].reshape(D.shape), parts[4], states, offset + change[-1]]
 
     def function(self, i: int, c: Array, x: Array, order: int = 0) -> Array:
@@ -108,7 +144,7 @@ class Branches(Model):
 
     def _columns(self, i: int, part: Blocks, u: Array, inner: Blocks) -> Iterator[list[Array]]:
         """For one branch and record: its seven groups of rows, a stretch of time at once."""
-        (b, a, c, d, e), (x, w, v) = part, inner
+        (_, a, c, d, e), (x, w, v) = part, inner
         pulse = np.full(len(u), 1e-100)  # not 0, since subnormal numbers are slow
         pulse[0] = 1
         front, back = (
@@ -128,17 +164,9 @@ class Branches(Model):
             )
             rows[: 3 * n + 1] *= self.function(i, c, x[at], 1)
             rows = filtered(d, e, rows, state, carry=True)
-            own, last = (rows[: n + 1], rows[n + 1 : 2 * n + 1], rows[3 * n + 1 :]), back[0][:, at]
-            if self.ends:  # the gains are held, or the penalty would move them for ever
-                last = last.copy()
-                rows[np.abs(b).argmax()] = last[np.abs(d).argmax()] = 0
-            yield [
-                *own,
-                last,
-                back[1][1:, at],
-                rows[2 * n + 1 : 3 * n + 1],
-                back[2][:-1, at],
-            ]
+            own = rows[: n + 1], rows[n + 1 : 2 * n + 1], rows[3 * n + 1 :]
+            states = rows[2 * n + 1 : 3 * n + 1], back[2][:-1, at]
+            yield [*own, back[0][:, at], back[1][1:, at], *states]
 
     def rows(self, parameters: Blocks, signals: Any) -> Iterator[tuple[Array, Array]]:
         *parts, states, _ = parameters
@@ -162,6 +190,15 @@ class Branches(Model):
         """For these records, with zero states."""
         (count, front), back = parameters[1].shape, parameters[4].shape[1]
         return [*parameters[:5], np.zeros((len(self.pairs), count, front + back)), parameters[-1]]
+
+    def in_motion(self, parameters: Blocks, noise: float) -> list[Array]:
+        """The same, with the states that explain how each record begins."""
+        found, chains = self.at_rest(parameters), []
+        for i, (b, a, c, d, e) in enumerate(zip(*parameters[:5])):
+            chains.append((Filter.of(b, a), partial(self.function, i, c), Filter.of(d, e)))
+        for states, (u, y) in zip(found[5], self.pairs):
+            states.flat = first_states(chains, u, y[:200] - found[6], u[:5000], noise)
+        return found
 
     def with_functions(self, parameters: Blocks, size: int) -> list[Array]:
         """With `size` coefficients a function, by least squares, and arguments of spread 1."""

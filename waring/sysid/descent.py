@@ -34,13 +34,21 @@ class Model(ABC):
         """After a step, what can be improved cheaply."""
         return parameters
 
+    def prepared(self, parameters: Blocks) -> Blocks:
+        """From a start to all parameters. Those that `rows` leaves out are for `corrected`."""
+        return self.allowed(parameters)
+
+    def basis(self, parameters: Blocks) -> Array | None:
+        """Rows that combine the parameters, so that the Jacobian's are further from dependent."""
+        return None
+
     def descend(self, start: Blocks, steps: int, clock: Clock, tolerance: float = 1e-4) -> Fit:
         with np.errstate(all="ignore"):
-            point = _Point(self, self.allowed(start))
+            point = _Point(self, self.prepared(start))
             if not point.cost < np.inf:
                 return Fit(start, np.inf, Status.DIVERGING)
             fit = minimise(point, self.total, Budget(steps, tolerance, clock))
-        return replace(fit, exact=fit.cost < 1e-18 * self.total)
+        return replace(fit, exact=fit.cost < 1e-16 * self.total)
 
     def error(self, fit: Fit) -> float:
         return float((fit.cost / self.total) ** 0.5)
@@ -48,7 +56,7 @@ class Model(ABC):
     def score(self, fit: Fit, unknowns: int) -> float:
         """Schwarz's criterion. The residuals are correlated, so at most 3,000 of them count."""
         count = min(self.count, 3000)
-        return float(np.log(max(fit.cost, 1e-18 * self.total)) + unknowns * np.log(count) / count)
+        return float(np.log(max(fit.cost, 1e-15 * self.total)) + unknowns * np.log(count) / count)
 
 
 @dataclass(frozen=True)
@@ -68,13 +76,18 @@ class _Point:
         return self._ran[0] if np.isfinite(self._ran[0]) else np.inf
 
     @cached_property
+    def _basis(self) -> Array | None:
+        return self.model.basis(self.parameters)
+
+    @cached_property
     def _equations(self) -> tuple[Array, Array, Array]:
         normal: Array = 0
         slope: Array = 0
         for rows, residual in self.model.rows(self.parameters, self._ran[1]):
+            rows = rows if self._basis is None else self._basis @ rows
             normal, slope = normal + rows @ rows.T, slope + rows @ residual
         del self.__dict__["_ran"][1][:]  # the driver keeps a trail of points
-        lengths = np.sqrt(normal.diagonal() + 1e-12 * np.median(normal.diagonal()) + 1e-200)
+        lengths = np.sqrt(normal.diagonal() + 1e-20 * np.median(normal.diagonal()) + 1e-200)
         return normal / lengths / lengths[:, None], slope / lengths, lengths
 
     @property
@@ -93,7 +106,10 @@ class _Point:
         return [step]
 
     def moved(self, step: Blocks) -> "_Point":
-        changes = split_like(step[0] / self._equations[2], self.parameters)
+        flat = step[0] / self._equations[2]
+        flat = flat if self._basis is None else flat @ self._basis
+        rest = sum(part.size for part in self.parameters) - len(flat)
+        changes = split_like(np.append(flat, np.zeros(rest)), self.parameters)
         moved = [x + change for x, change in zip(self.parameters, changes)]
         return _Point(self.model, self.model.corrected(self.model.allowed(moved)))
 

@@ -39,23 +39,23 @@ def delays(signal: Array, count: int) -> Array:
     return lagged(np.concatenate([np.zeros(count), signal]), count + 1)[:count]
 
 
-def best_linear(pairs: Pairs, order: int, rounds: int = 12) -> tuple[Array, Array, float]:
+def best_linear(
+    pairs: Pairs, order: int, rounds: int = 12, taps: int = 0
+) -> tuple[Array, Array, float]:
     """The numerator, denominator and squared output error, by Steiglitz and McBride's iteration."""
-    a, found = np.zeros(order), []
+    a, found, taps = np.zeros(order), [], taps or order + 1
     pairs = [(u - u.mean(), y - y.mean()) for u, y in pairs]
     skip = min(min(len(u) for u, _ in pairs) // 10, 100)  # the unknown start
     for _ in range(rounds):
         smooth = [filtered([1], a, np.array(pair)) for pair in pairs]
-        both = [
-            np.vstack([delays(u, order + 1), -delays(y, order + 1)])[:, skip:] for u, y in smooth
-        ]
+        both = [np.vstack([delays(u, taps), -delays(y, order + 1)])[:, skip:] for u, y in smooth]
         rows = np.hstack(both)
-        weights = np.linalg.lstsq(np.delete(rows, order + 1, 0).T, -rows[order + 1])[0]
-        found.append(a := stable(weights[None, order + 1 :])[0])
+        weights = np.linalg.lstsq(np.delete(rows, taps, 0).T, -rows[taps])[0]
+        found.append(a := stable(weights[None, taps:])[0])
     target = np.concatenate([y[skip:] for _, y in pairs])
 
     def numerator(a: Array) -> tuple[Array, Array, float]:
-        rows = np.hstack([delays(filtered([1], a, u), order + 1)[:, skip:] for u, _ in pairs])
+        rows = np.hstack([delays(filtered([1], a, u), taps)[:, skip:] for u, _ in pairs])
         b, error = regression(rows, target, 1e-14)
         return b, a, error
 
@@ -85,6 +85,8 @@ def drawn(order: int, known: Array, rng: np.random.Generator) -> tuple[Array, Ar
     poles: list[complex] = []
     for _ in range((order + 1) // 2):
         pole = rng.uniform(0.2, 0.9) * np.exp(1j * np.pi * rng.random() ** 1.5)
-        pole = 0.97 * rng.choice(known) if known.size and rng.random() < 0.5 else pole
+        pole = (
+            rng.choice(known) ** rng.uniform(1, 1.2) if known.size and rng.random() < 0.5 else pole
+        )
         poles += [pole, np.conj(pole)] if len(poles) + 2 <= order else [pole.real]
     return rng.standard_normal(order + 1), of_poles(np.array(poles))

@@ -5,7 +5,7 @@ s)^d. Its first slice sees only s = 0 and its last only the last s, so both are 
 the p_i themselves, and their pencil has those as eigenvectors.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -201,6 +201,14 @@ def _read(kernels: Any) -> tuple[dict[int, Array], int, float]:
     return entries, memory, float(arrays.get(0, 0))
 
 
+def _energy(parameters: Blocks, degrees: Iterable[int], memory: int) -> float:
+    """The squared norms of the model's kernels on this many lags, added."""
+    P, Q, C = parameters
+    rows = np.vstack([shifted_rows(p, Q.shape[1], memory) for p in P])
+    weights = ((Q * c[:, None]).ravel() for c in C.T)
+    return float(sum(w @ (rows @ rows.T) ** d @ w for d, w in zip(degrees, weights)))
+
+
 def decouple_volterra(
     kernels: Any,
     *,
@@ -242,6 +250,12 @@ def decouple_volterra(
         problem = KernelsProblem(model, orders, count, rng, clock, checked_executor(executor))
         route, fit = RULES.follow(problem, method), problem.best
     assert fit is not None
+    inside, whole = (_energy(fit.parameters, entries, size) for size in (memory, sum(orders) + 1))
+    if whole > 1.25 * inside:
+        raise InputError(
+            f"the memory of {memory} is too short for orders {orders}: the best fit has "
+            f"{1 - inside / whole:.0%} of its energy at lags that the kernels leave out"
+        )
     found = []
     for p, q, c in zip(*fit.parameters):
         (front, before), (back, after) = (Filter.of(taps, ()).normalised() for taps in (p, q))

@@ -23,11 +23,14 @@ from waring.planning.clock import Clock, checked_count, checked_executor, checke
 from waring.planning.plan import Plan, counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
 from waring.sysid.descent import regression
+from waring.sysid.filters import best_linear
 from waring.sysid.records import Pairs, Records, checked_pair
 from waring.sysid.recursion import FreeRun, OneStep, regressors
 
 MAX_LAG, MAX_DEGREE, MAX_RANK, MAX_COUPLED = 30, 9, 20, 2000
 _MOST_CHOSEN = 8
+
+Models = tuple[OneStep, FreeRun, Fit]
 
 
 @dataclass
@@ -61,9 +64,15 @@ class NarxProblem:
         return OneStep(self.whitening @ X[:, rows], y[rows])
 
     @cached_property
-    def models(self) -> tuple[OneStep, FreeRun]:
-        """On enough samples to tell starts apart."""
-        return self.one_step(4000), FreeRun(self.pairs, self.lags, self.whitening, 24)
+    def models(self) -> Models:
+        """On enough samples to tell starts apart; and the best linear model in free run."""
+        free, (inputs, outputs) = FreeRun(self.pairs, self.lags, self.whitening, 24), self.lags
+        u, y = max(self.pairs, key=lambda pair: len(pair[0]))
+        b, a, _ = best_linear([(u[:20_000], y[:20_000])], outputs, taps=inputs + 1)
+        W = np.linalg.solve(self.whitening.T, np.r_[b, -a])[:, None]
+        offset = np.array([y.mean() * (1 + a.sum()) - u.mean() * b.sum()])
+        linear = free.descend([W, np.zeros((1, 0)), offset], 10, self.clock, 1e-3)
+        return self.one_step(4000), free, linear
 
     def offer(self, fit: Fit, words: str) -> Outcome:
         if better := is_better(fit, self.best):
@@ -74,23 +83,21 @@ class NarxProblem:
         return self.models[1].descend(fit.parameters, 30, self.clock, 1e-3)
 
 
-def _from_directions(models: tuple[OneStep, FreeRun], V: Array, degree: int, clock: Clock) -> Fit:
+def _from_directions(models: Models, V: Array, degree: int, clock: Clock) -> Fit:
     """Fitted one step ahead, and then for a few steps in free run."""
-    (step, free), size = models, len(V)
+    (step, free, linear), size = models, len(V)
     V = V / (np.linalg.norm(V, axis=0) + 1e-200)
     powers = [(V.T @ step.white) ** d for d in range(2, max(degree, 2) + 1)]
-    weights = regression(np.vstack([step.white, *powers, np.ones(step.count)]), step.target, 1e-10)[
-        0
-    ]
+    rows = np.vstack([step.white, *powers, np.ones(step.count)])
+    weights, _ = regression(rows, step.target, 1e-10)
     start = [np.c_[weights[:size], V], weights[size:-1].reshape(len(powers), -1), weights[-1:]]
     W, C, offset = step.descend(start, 40, clock, 1e-3).parameters
-    # A good fit one step ahead can diverge in free run, where a milder one does not.
-    line = regression(step.white, step.target - step.target.mean())[0]
-    trials = ([np.c_[s * W[:, 0] + (1 - s) * line, W[:, 1:]], s * C, offset] for s in (1, 0.5, 0))
-    start = next(
-        (p for p in trials if np.abs(free.run(p)[1][0]).max() < free.bound), [0 * W, 0 * C, offset]
-    )
-    return free.descend(start, 6, clock, 1e-3)
+    fit = free.descend([W, C, offset], 0, clock)
+    # A good fit one step ahead can diverge in free run, and noise biases it.
+    if fit.cost > linear.cost:
+        W, C = np.c_[linear.parameters[0], V], 1e-9 * np.sign(C)
+        return free.descend([W, C, *linear.parameters[2:]], 12, clock, 1e-3)
+    return free.descend(fit.parameters, 6, clock, 1e-3)
 
 
 def _decouple(problem: NarxProblem) -> Outcome:
@@ -118,6 +125,8 @@ def _changed(models: Any, shape: Any, clock: Clock, best: Fit | None, seed: int)
     """From the best directions with one drawn anew, or from all new."""
     (rank, degree, fewer), rng = shape, np.random.default_rng(seed)
     V = rng.standard_normal((len(models[0].white), rank))
+    if seed % 3 == 0:  # the strongest directions come first, and noise fills the weakest
+        V *= 0.3 ** np.arange(len(V))[:, None]
     if fewer is not None and seed % 2:
         V[:, : fewer[0].shape[1] - 1] = fewer[0][:, 1:]
     elif best is not None and seed % 4:
@@ -129,7 +138,7 @@ def _changed(models: Any, shape: Any, clock: Clock, best: Fit | None, seed: int)
 def _restarts(problem: NarxProblem) -> Outcome:
     shape, seed = (problem.rank, problem.degree, problem.fewer), int(problem.rng.integers(2**31))
     attempt = partial(_changed, problem.models, shape, problem.clock)
-    patience = 4 * min(problem.rank or 0, 1 if problem.pairs is not problem.records.pairs else 3)
+    patience = 8 * min(problem.rank or 0, 1 if problem.pairs is not problem.records.pairs else 2)
     fit, used = improved(
         attempt,
         problem.polished,
@@ -142,11 +151,17 @@ def _restarts(problem: NarxProblem) -> Outcome:
     return problem.offer(fit, f"It made {counted(used, 'start')}")
 
 
+def _free_run_error(model: NARX, pairs: Pairs) -> float:
+    starts = [max(min(len(y) // 4, 100), *model.lags) for _, y in pairs]
+    errors = [(model.simulate(u, y[:k]) - y)[k:] for (u, y), k in zip(pairs, starts)]
+    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+
+
 def _choose_rank(problem: NarxProblem) -> Outcome:
     """Each rank is fitted to the first four fifths of each record, and run freely on the rest."""
     cuts = [(u, y, max(4 * len(u) // 5, max(problem.lags) + 2)) for u, y in problem.pairs]
     pairs, fits = [(u[:k], y[:k]) for u, y, k in cuts], dict[int, Fit]()
-    size, top = len(problem.whitening) + problem.degree, max(problem.lags)
+    size = len(problem.whitening) + problem.degree
     for rank in range(min(_MOST_CHOSEN, problem.records.count // (8 * size)) + 1):
         fewer = fits[rank - 1].parameters if rank else None
         part = replace(problem, pairs=pairs, rank=rank, fewer=fewer, best=None, errors={})
@@ -154,13 +169,11 @@ def _choose_rank(problem: NarxProblem) -> Outcome:
         assert part.best is not None
         fits[rank], model = part.best, _result(part, route, scaled=False)
         try:
-            errors = [
-                (model.simulate(u[k - top : k + 50_000], y[k - top : k]) - y[k - top : k + 50_000])[
-                    top:
-                ]
+            held = [
+                (u[max(k - 100, 0) : k + 50_000], y[max(k - 100, 0) : k + 50_000])
                 for u, y, k in cuts
             ]
-            problem.errors[rank] = float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+            problem.errors[rank] = _free_run_error(model, held)
         except Diverged:
             problem.errors[rank] = np.inf
         least = max(min(problem.errors.values()), 1e-8)
@@ -169,7 +182,7 @@ def _choose_rank(problem: NarxProblem) -> Outcome:
             break
     assert problem.rank is not None
     problem.fewer = fits[problem.rank].parameters
-    problem.best = problem.polished(fits[problem.rank])
+    problem.best = problem.models[1].descend(problem.fewer[:3], 30, problem.clock, 1e-3)
     shown = ", ".join(f"{rank}: {error:.1e}" for rank, error in problem.errors.items())
     return Outcome(f"The held-out errors by rank are {shown}.", True)
 
@@ -178,10 +191,8 @@ def _simulation(problem: NarxProblem) -> Outcome:
     assert problem.best is not None
     final = problem.pairs is problem.records.pairs
     model = FreeRun(problem.pairs, problem.lags, problem.whitening, None if final else 150)
-    problem.best = model.descend(
-        problem.best.parameters,
-        *((60, problem.clock, 1e-5) if final else (10, problem.clock, 1e-3)),
-    )
+    steps, tolerance = (60, 1e-4) if final else (10, 1e-3)
+    problem.best = model.descend(problem.best.parameters, steps, problem.clock, tolerance)
     problem.settled = True
     return Outcome(f"On all samples the relative error is {model.error(problem.best):.1e}.")
 
@@ -222,7 +233,7 @@ def _result(problem: NarxProblem, route: Plan, scaled: bool = True) -> NARX:
     if problem.best is None or not problem.best.cost < np.inf:
         raise WaringError(f"no fit was found:\n{route}")
     (white, C, offset), (u, y), lags = (
-        problem.best.parameters,
+        problem.best.parameters[:3],
         (problem.records.u, problem.records.y),
         problem.lags,
     )
@@ -282,10 +293,9 @@ def fit_narx(
         options = lags, degree, rank, method, rng, clock, checked_executor(executor)
         problem = NarxProblem(records, records.pairs, *options)
         route = RULES.follow(problem, "auto" if rank is None else method)
-        model, top = _result(problem, route, scaled=False), max(lags)
+        model = _result(problem, route, scaled=False)
         try:
-            errors = [model.simulate(u, y[:top]) - y for u, y in records.pairs]
-            error, status = float(np.sqrt(np.mean(np.concatenate(errors) ** 2))), model.status
+            error, status = _free_run_error(model, records.pairs), model.status
         except Diverged:
             error, status = np.inf, Status.DIVERGING
         return replace(_result(problem, route), relative_error=error, status=status)

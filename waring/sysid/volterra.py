@@ -77,14 +77,14 @@ def _regularised(problem: KernelProblem) -> Outcome:
     square, count = problem.normal_equations()
     tables = [distinct(problem.memory, d) for d in range(1, problem.degree + 1)]
     ends = np.cumsum([1, *(len(counts) for _, counts in tables)])
-    ridges, last = np.append(0, np.full(ends[-1] - 1, 1.0)), np.inf
+    ridges, last = np.append(0, np.ones(ends[-1] - 1)), (0.0, 0.0)
     for rounds in range(1, 16):
         problem.weights, shares = weights, _ = _posterior(square, ridges)
         both = np.append(weights, -1)
         noise = max(both @ square @ both, 1e-15 * square[-1, -1]) / max(count - shares.sum(), 1)
-        if abs(shares.sum() - last) < 0.02 * shares.sum() or problem.clock.expired:
+        if np.allclose(last, (shares.sum(), noise), 0.02, 0) or problem.clock.expired:
             break
-        last = shares.sum()
+        last = shares.sum(), noise
         problem.clock.tick(f"prior, round {rounds}")
         for (lags, counts), a, b in zip(tables, ends, ends[1:]):
             ridges[a:b] = noise / _prior(lags.sum(axis=1), counts, weights[a:b], shares[a:b])

@@ -60,7 +60,11 @@ class BranchProblem:
 
     def polished(self, fit: Fit) -> Fit:
         """Run on, and at a higher degree if that is open and clearly helps."""
-        fit = self.model.descend(fit.parameters, 60, self.clock)
+        fit = self.model.descend(fit.parameters, 150, self.clock)
+        if not fit.exact:  # the first states have local minima of their own
+            start = self.model.in_motion(fit.parameters, self.model.error(fit))
+            if self.model.run(start)[0] < 0.98 * fit.cost:
+                fit = self.model.descend(start, 150, self.clock)
         degree = fit.parameters[2].shape[1] + 2
         if self.options.degree or fit.exact or degree > min(7, self.most):
             return fit
@@ -149,7 +153,19 @@ def _polynomials(problem: BranchProblem, model: Branches, fit: Fit) -> Fit:
         if degree not in fits:
             start = model.with_functions(fits[best()].parameters, degree)
             fits[degree] = model.descend(start, 12, problem.clock, 1e-3)
+    for degree in range(best() - 1, 0, -1):  # a higher degree may only have made up for the filters
+        start = model.with_functions(fits[best()].parameters, degree)
+        fits[degree] = model.descend(start, 12, problem.clock, 1e-3)
+        if degree > best() or degree < best() - 1:
+            break
     return fits[best()]
+
+
+def _moved(fit: Fit, source: Branches, target: Branches, steps: int, clock: Clock) -> Fit:
+    """To other stretches of the records."""
+    same = source.pairs is target.pairs
+    start = fit.parameters if same else target.in_motion(fit.parameters, source.error(fit))
+    return target.descend(start, steps, clock)
 
 
 def _functions(problem: BranchProblem) -> Outcome:
@@ -157,14 +173,16 @@ def _functions(problem: BranchProblem) -> Outcome:
     assert problem.best is not None
     options, clock, count = problem.options, problem.clock, problem.count
     some, whole = Branches(problem.records.few(10_000)), Branches(problem.records.pairs)
-    fit = some.descend(some.at_rest(problem.best.parameters), 60, clock)
+    fit = _moved(problem.best, problem.model, some, 150, clock)
     if not options.degree:
         fit = _polynomials(problem, some, fit)
     is_open = options.basis == "spline" or not (
-        options.basis or fit.exact or problem.most < MAX_DEGREE
+        options.basis or some.error(fit) < 1e-5 or problem.most < MAX_DEGREE
     )
-    model, fit = whole, whole.descend(whole.at_rest(fit.parameters), 4 if is_open else 50, clock)
-    score = np.inf if options.basis == "spline" else whole.score(fit, 3 * fit.parameters[2].size)
+    model, fit = whole, _moved(fit, some, whole, 4 if is_open else 50, clock)
+    # A high degree that only approximates would run wild just past the record's range.
+    is_wild = options.basis == "spline" or fit.parameters[2].shape[1] > 5
+    score = np.inf if is_wild else whole.score(fit, 3 * fit.parameters[2].size)
     for pieces in ([options.knots - 1] if options.knots else _PIECES) if is_open else ():
         if score < np.inf and (clock.expired or 20 * pieces * count > whole.count):
             break
@@ -241,7 +259,7 @@ def _result(problem: BranchProblem, route: Plan) -> WienerHammerstein:
     return WienerHammerstein(
         u.level,
         offset,
-        errors**0.5,
+        float(errors**0.5),
         fit.status,
         route,
         fronts,

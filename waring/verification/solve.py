@@ -122,7 +122,7 @@ def _by_expansion(
     numbers: tuple[Any, Any, Any, Any] = (
         (0.0, 0.0, None, terms) if proved else (None, None, None, None)
     )
-    return Verdict(finding, reason, found, found, *numbers, evidence, route, None, False)
+    return Verdict(finding, reason, found, None, *numbers, evidence, route, None, False)
 
 
 def _single_step(name: str, because: str, outcome: str) -> Plan:
@@ -168,7 +168,7 @@ def _verdict(inquiry: Inquiry, route: Plan) -> Verdict:
     simpler = inquiry.simplest and (
         inquiry.exact is None or complexity(inquiry.simplest) < complexity(inquiry.exact)
     )
-    simplest = _result(inquiry, inquiry.simplest, route) if simpler else exact
+    simplest = _result(inquiry, inquiry.simplest, route) if simpler else None
     offset = inquiry.case.offset
     if offset is not None and offset.agrees:
         evidence = WithOffset(offset, evidence) if proved else evidence

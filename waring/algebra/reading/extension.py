@@ -101,12 +101,15 @@ def read_extended(f: Any, variables: Any) -> tuple[tuple[Label, ...], Any, Any] 
     algebraic = sorted(set().union(*map(_atoms, found)), key=sympy.default_sort_key)
     if any(not x.is_number for x in algebraic):
         raise InputError("coefficients must be rational in the parameters")
-    if len(in_one_field(algebraic)[0]) > MAX_DEGREE + 1:
+    polynomial, _, rows = in_one_field(algebraic)
+    if len(polynomial) > MAX_DEGREE + 1:
         raise InputError(f"too large: the coefficients span a field of degree over {MAX_DEGREE}")
     expanded = evaluate(read_expression(plain, [*xs, *parameters, *found.values()])).terms
     if len(expanded) > MAX_TERMS:
         raise InputError(f"too large: with such coefficients the limit is {MAX_TERMS:,} terms")
-    field = DomainField(0, tuple(algebraic), tuple(parameters))
+    field = DomainField(
+        0, tuple(algebraic), tuple(parameters), polynomial, tuple(tuple(g.coeffs()) for g in rows)
+    )
     atoms = {x: field.lifted(field.numbers.images[k]) for k, x in enumerate(algebraic)}
     atoms |= dict(zip(parameters, field.domain.gens if parameters else ()))
     images = [_in_field(x, field, atoms) for x in (*parameters, *found)]

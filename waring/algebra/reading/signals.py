@@ -65,5 +65,9 @@ def read_records(u: Any, y: Any) -> list[tuple[Array, Array]]:
             raise InputError(
                 f"unequal lengths: u{place} has {len(a):,} samples, and y{place} has {len(b):,}"
             )
+        indexes: Any = (getattr(data, "index", None) for data in pair)
+        first, second = indexes
+        if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
+            raise InputError(f"u{place} and y{place} have different indexes; align them first")
         records.append((a, b))
     return records

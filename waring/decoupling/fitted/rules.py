@@ -6,7 +6,7 @@ import numpy as np
 
 from waring.algebra.bases import Basis
 from waring.algebra.wide import Array
-from waring.decoupling.fitted.branches import Finish
+from waring.decoupling.fitted.branches import Candidate, Finish
 from waring.decoupling.fitted.methods import HESSIAN, JACOBIAN, JOINT, RESTARTS
 from waring.decoupling.fitted.problem import FitProblem
 from waring.decoupling.fitted.rank import RANK_SEARCH
@@ -24,14 +24,19 @@ def _constant(problem: FitProblem) -> Outcome:
     return Outcome("The offset is all.", True)
 
 
-def _output_scale(problem: FitProblem, point: BranchPoint) -> Array:
+def _levels(point: BranchPoint) -> Array:
+    return (
+        np.linalg.norm(point.residuals(point.data)[0], axis=0) / point.data.inputs.shape[1] ** 0.5
+    )
+
+
+def _output_scales(problem: FitProblem, point: BranchPoint) -> list[Array]:
     """Back to the caller's units, unless the outputs' noise levels are far apart in those."""
-    levels = np.linalg.norm(point.residuals(point.data)[0], axis=0)
-    varies, units = levels > 0, problem.units
-    raw = (levels * units)[varies]
+    levels, units = _levels(point), problem.units
+    raw, own = (levels * units)[levels > 0], np.minimum(units.max() / units, 1e6)
     if problem.options.noisy and raw.max() > 10 * raw.min():
-        return np.maximum(levels / levels.max(), 1e-4)
-    return np.minimum(units.max() / units, 1e6)
+        return [np.maximum(levels / levels.max(), 1e-4), np.ones(len(levels))]
+    return [own]
 
 
 def _divided(data: Derivatives, scale: Array) -> Derivatives:
@@ -42,30 +47,44 @@ def _divided(data: Derivatives, scale: Array) -> Derivatives:
     return replace(data, blocks=blocks)
 
 
-def _polish(problem: FitProblem) -> Outcome:
-    best, options, data = problem.best, problem.options, problem.whole
-    assert best is not None
-    U, V, basis = best.point.U, best.point.V, Basis(best.point.basis.degree)
-    splines = options.basis == "spline" or (options.basis is None and not best.is_fitted)
-    if best.is_fitted and data is problem.data and not splines and best.error < 1e-13:
-        return Outcome("The fit is exact to rounding.")
-    data = data.weighted(best.point.data.weights)
-    if not best.is_fitted and len(U) > 1 and best.error:
-        scale = problem.output_scale = _output_scale(problem, best.point)
-        data, U = _divided(data, scale), U / scale[:, None]
-    finish = Finish(data, problem.finish.degree, problem.clock)
-    point = BranchPoint(data, U, V, basis)
+def _finished(problem: FitProblem, best: Candidate, scale: Array, splines: bool) -> Candidate:
+    options, data = problem.options, problem.whole.weighted(best.point.data.weights)
+    U, V, basis = best.point.U / scale[:, None], best.point.V, Basis(best.point.basis.degree)
+    data = data if (scale == 1).all() else _divided(data, scale)
+    finish, point = (
+        Finish(data, problem.finish.degree, problem.clock),
+        BranchPoint(data, U, V, basis),
+    )
     if splines:
-        best = finish.with_splines(point, options.degree or 3, options.knots)
-        words = f"Splines of {best.point.basis.pieces} pieces"
-    else:
-        finish = finish.reweighted(point)
-        finish = replace(finish, degree=basis.degree) if best.is_fitted else finish
-        start = finish.polynomials(U, V, max(basis.degree - 4, 1))
-        best = finish.descend(start.point, 1e-8, 300 if options.finish else 0)
-        words = f"Polynomials of degree {best.point.basis.degree}"
-    problem.best = best
-    return Outcome(f"{words} on all the samples leave error {best.error:.1e}.")
+        return finish.with_splines(point, options.degree or 3, options.knots)
+    finish = finish.reweighted(point)
+    finish = replace(finish, degree=basis.degree) if best.is_fitted else finish
+    start = finish.polynomials(U, V, max(basis.degree - 4, 1))
+    return finish.descend(start.point, 1e-8, 300 if options.finish else 0)
+
+
+def _polish(problem: FitProblem) -> Outcome:
+    best, options = problem.best, problem.options
+    assert best is not None
+    splines = options.basis == "spline" or (options.basis is None and not best.is_fitted)
+    if best.is_fitted and problem.whole is problem.data and not splines and best.error < 1e-13:
+        return Outcome("The fit is exact to rounding.")
+    scales = [np.ones(len(best.point.U))]
+    if not best.is_fitted and len(best.point.U) > 1 and best.error:
+        scales = _output_scales(problem, best.point)
+    for scale in scales:
+        found, problem.output_scale = _finished(problem, best, scale, splines), scale
+        # If the levels were misfit and not noise, weighting by them gives up on some output.
+        if (
+            len(scales) == 1
+            or (_levels(found.point) * scale <= 2 * _levels(best.point) + 1e-6).all()
+        ):
+            break
+    problem.best, basis = found, found.point.basis
+    words = (
+        f"Splines of {basis.pieces} pieces" if splines else f"Polynomials of degree {basis.degree}"
+    )
+    return Outcome(f"{words} on all the samples leave error {found.error:.1e}.")
 
 
 def _is_last(problem: FitProblem) -> Fact:

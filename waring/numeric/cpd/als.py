@@ -111,10 +111,8 @@ def alternate(target: Target, start: Factors, budget: Budget, *, far: bool = Fal
         factors, earlier, cost = new, factors, max(reached, 0.0)
         if cost < 100 * _RESOLUTION * target.total or budget.clock.expired:
             break
-        if number % 16 == 0 or worth < 3:
-            budget.clock.tick(
-                f"alternating least squares, error {(cost / target.total) ** 0.5:.1e}"
-            )
+        error = (cost / target.total) ** 0.5
+        budget.clock.tick(f"alternating least squares, error {error:.1e}", error)
         if len(gains) < 3 or ridge or not gains[-2]:
             continue
         rate = gains[-1] / gains[-2]

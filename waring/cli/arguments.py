@@ -1,0 +1,135 @@
+"""The commands' arguments and their help."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+import waring
+
+_FORM = 'a polynomial such as "x*y*z", a file that holds one, or - for standard input'
+_TENSOR = "a .npy, .npz or .mat file, nested lists such as [[1,2],[3,4]], or - for standard input"
+_ANY = "a formula, a file with a formula, a tensor or samples, or - for standard input"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise waring.InputError(f"{message}; see {self.prog} --help")
+
+
+def sizes(text: str) -> Any:
+    """A whole number, several with commas, or "auto"."""
+    if text.strip().lower() == "auto":
+        return "auto"
+    numbers = tuple(map(int, re.split(r"[,\s]+", text.strip("() ,"))))
+    return numbers if len(numbers) > 1 or "," in text else numbers[0]
+
+
+def interval(text: str) -> tuple[float, float]:
+    low, high = map(float, text.strip("() ").split(","))
+    return low, high
+
+
+def _option(kind: Any, shown: str, words: str, **more: Any) -> dict[str, Any]:
+    return {"type": kind, "metavar": shown, "help": words, **more}
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "variables": _option(str, "NAMES", 'the variables in order, such as "x,y,z"'),
+    "field": _option(str.lower, "FIELD", "complex (the default) or real"),
+    "rank": _option(sizes, "R", "the number of terms or branches; for layers, one each, as in 3,2"),
+    "digits": _option(int, "N", "give numeric terms with this many digits"),
+    "tol": _option(float, "TOL", "the relative error that will do"),
+    "degree": _option(sizes, "D", "the degree of the branches or kernels"),
+    "blocks": _option(sizes, "SIZES", "inputs of each block, as in 2,2; or auto"),
+    "basis": _option(str, "KIND", "polynomial or spline"),
+    "knots": _option(int, "N", "the knots of each spline"),
+    "box": _option(interval, "LOW,HIGH", "where a formula is fitted (default -1,1)"),
+    "kind": _option(str, "JOB", "decompose, cpd or decouple, if the problem leaves it open"),
+    "missing": {"action": "store_true", "help": "leave out the entries that are NaN"},
+    "key": _option(str, "NAME", "which array of a .npz or .mat file"),
+    "inputs": _option(str, "COLUMNS", "the input columns of a table, by name or number from 1"),
+    "outputs": _option(str, "COLUMNS", "the output columns"),
+    "decimal": _option(
+        str, "MARK", "the decimal mark of a table, if it is ambiguous", choices=[".", ","]
+    ),
+    "encoding": _option(str, "NAME", "of text files (default utf-8)", default="utf-8-sig"),
+    "lags": _option(sizes, "U,Y", "fit a NARX model with these input and output lags"),
+    "orders": _option(sizes, "FRONT,BACK", "fit a Wiener-Hammerstein model with these orders"),
+    "branches": _option(int, "N", "its parallel branches (default 1)"),
+    "memory": _option(int, "N", "fit a Volterra model with this many lags; it needs --degree"),
+    "test": _option(str, "FILE", "a record to simulate; its first 50 samples set the state"),
+    "method": _option(str, "NAME", "force one method"),
+    "seed": _option(int, "N", "for random choices (default 0)"),
+    "time-limit": _option(float, "SECONDS", "stop searching after this long"),
+}
+_SOLVER, _TABLE = "method seed time-limit", "inputs outputs decimal"
+
+# For each command: what it does, its problem, its options, and an example.
+_COMMANDS = {
+    "decompose": (
+        "write a form as a shortest sum of powers, with the proof of its rank",
+        _FORM,
+        f"variables field rank digits tol key {_SOLVER}",
+        '"x*y*z" --latex',
+    ),
+    "rank": (
+        "print a form's proven Waring rank",
+        _FORM,
+        f"variables field key {_SOLVER}",
+        '"x^2*y"',
+    ),
+    "cpd": (
+        "write a tensor as a sum of rank-one terms",
+        _TENSOR,
+        f"rank digits missing key {_SOLVER}",
+        "tensor.npy --rank 3 --output result.json",
+    ),
+    "decouple": (
+        "write a function as U g(V^T x), from formulas or from samples",
+        "a formula for each output, a file with one a line, a .csv file of samples, or -",
+        f"variables field rank degree blocks basis knots box digits tol {_TABLE} {_SOLVER}",
+        '"x^2 + y^2" "x*y"',
+    ),
+    "verify": (
+        "prove or refute a decomposition; the exit status is 2 if refuted, and 3 if undecided",
+        f"{_ANY}; and last the candidate: a sum of powers, or a saved result",
+        f"variables tol key {_TABLE} {_SOLVER}",
+        '"4*x*y" "(x + y)^2 - (x - y)^2"',
+    ),
+    "plan": (
+        "say which method would run, and why",
+        _ANY,
+        f"variables kind rank key {_TABLE} seed",
+        '"x^3 + x*y*z"',
+    ),
+    "identify": (
+        "fit a model of a dynamic system to records; give --lags, --orders or --memory",
+        "a .csv, .npz or .mat file for each record, with an input u and an output y; or -",
+        f"lags rank orders branches memory degree basis knots test {_TABLE} {_SOLVER}",
+        "record.csv --lags 2,2 --rank 2",
+    ),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="waring", description=waring.__doc__)
+    top.add_argument("--version", action="version", version=f"waring {waring.__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, problem, options, example) in _COMMANDS.items():
+        epilog = f"example: waring {name} {example}"
+        command = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+        command.add_argument("problem", nargs="*", help=problem)
+        for option in (*options.split(), "encoding"):
+            command.add_argument(f"--{option}", **_OPTIONS[option])
+        shown = command.add_mutually_exclusive_group()
+        shown.add_argument("--format", choices=["text", "latex", "json"], help="default text")
+        for style in ("latex", "json"):
+            words = f"the same as --format {style}"
+            shown.add_argument(
+                f"--{style}", dest="format", action="store_const", const=style, help=words
+            )
+        if name != "rank":
+            command.add_argument(
+                "-o", "--output", metavar="FILE", help="also save the result as JSON"
+            )
+    return top

@@ -1,0 +1,85 @@
+"""SymPy's symbols and numbers as trees. No text is parsed, and nothing is evaluated."""
+
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpz
+from sympy.core.function import AppliedUndef
+
+from waring.errors import InputError
+from waring.storage.numbers import fraction
+
+_CONSTANTS = "ImaginaryUnit Pi Exp1 GoldenRatio TribonacciConstant".split()
+_OPERATIONS = "Add Mul Pow exp sin cos tan cot sec csc Abs re im conjugate".split()
+_MAX_BITS = 10**7  # of a power, if it were worked out
+
+
+def as_tree(x: Any) -> list[Any]:
+    name = type(x).__name__
+    if x.is_Rational:
+        return ["Rational", str(fmpq(x.p, x.q))]
+    if x.is_Float:
+        return ["Float", str(fmpz((-1) ** x._mpf_[0] * x._mpf_[1])), int(x._mpf_[2]), x._prec]
+    if name in ("Symbol", "Dummy"):
+        return [name, x.name, x._assumptions_orig, *([str(x.dummy_index)] if x.is_Dummy else [])]
+    if name == "ComplexRootOf":
+        return [
+            name,
+            [str(fmpz(int(c))) for c in x.poly.all_coeffs()],
+            x.index,
+            as_tree(x.poly.gen),
+        ]
+    if name == "AlgebraicNumber":
+        return as_tree(x.as_expr())
+    if name == "IndexedBase":
+        return [name, x.assumptions0, *map(as_tree, x.args)]
+    if isinstance(x, AppliedUndef):  # as a variable, such as x(t)
+        return ["Function", name, *map(as_tree, x.args)]
+    if name in (*_CONSTANTS, *_OPERATIONS, "Indexed", "Tuple"):
+        return [name, *map(as_tree, x.args)]
+    raise InputError(f"the SymPy object {str(x)[:60]} cannot be saved; use plain symbols")
+
+
+def _bits(x: Any) -> Any:
+    if x.is_Rational:
+        return x.p.bit_length() + x.q.bit_length()
+    if x.is_Pow and x.base.is_number:
+        return _bits(x.base) * (abs(x.exp.p) + x.exp.q) if x.exp.is_Rational else float("inf")
+    return 1 + sum(map(_bits, x.args))
+
+
+def _flags(given: Any) -> dict[str, bool]:
+    if not all(isinstance(flag, bool) for flag in given.values()):
+        raise ValueError("assumptions are true or false")
+    return dict(given)
+
+
+def from_tree(tree: list[Any]) -> Any:
+    match tree:
+        case ["Rational", str(text)]:
+            value = fraction(text)
+            return sympy.Rational(int(value.p), int(value.q))
+        case ["Float", str(mantissa), int(exponent), int(bits)]:
+            from mpmath.libmp import from_man_exp
+
+            return sympy.Float._new(from_man_exp(int(fmpz(mantissa)), exponent), bits)
+        case ["Symbol", str(name), flags]:
+            return sympy.Symbol(name, **_flags(flags))
+        case ["Dummy", str(name), flags, str(index)]:
+            return sympy.Dummy(name, int(index), **_flags(flags))
+        case ["ComplexRootOf", coefficients, int(index), variable]:
+            own = sympy.PurePoly([int(fmpz(c)) for c in coefficients], from_tree(variable))
+            return sympy.CRootOf._new(own, index)
+        case ["IndexedBase", flags, *parts]:
+            return sympy.IndexedBase(*map(from_tree, parts), **_flags(flags))
+        case ["Function", str(name), *parts]:
+            return sympy.Function(name)(*map(from_tree, parts))
+        case ["Indexed" | "Tuple" as name, *parts]:
+            return getattr(sympy, name)(*map(from_tree, parts))
+        case [name] if name in _CONSTANTS:
+            return getattr(sympy.S, name)
+        case [name, *parts] if name in _OPERATIONS:
+            found = getattr(sympy, name)(*map(from_tree, parts), evaluate=False)
+            if not found.is_Pow or _bits(found) <= _MAX_BITS:
+                return found
+    raise ValueError(f"no expression is written {str(tree)[:40]}")
