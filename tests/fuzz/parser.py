@@ -13,12 +13,12 @@ with atheris.instrument_imports(include=["waring"]):
     from waring.algebra.reading.door import read_exact
     from waring.algebra.reading.maps import read_function
 
-WORDS = [
-    *"x y z a x1 x_2 x_{1,2} x[3] α \\alpha I pi 0 1 2 3 7 10 99 1000 123456789 0.5 1e3 1e-9 ½ ² ³".split(),
-    *"+ - * / ^ ** ( ) ( ) { } [ ] = ; , · √ ! | sqrt( sin( exp( log( abs( ^(1/ ^-".split(),
-    *"\\frac{ }{ \\left( \\right) \\cdot \\sqrt{ Poly( f(x,y)= # % __marker__ \" ' lambda :".split(),
-    *" \n\t\0",
-]
+WORDS = (
+    r"""x y z a x1 x_2 x_{1,2} x[3] α \alpha I pi 0 1 2 3 7 10 99 1000 123456789 0.5 1e3 1e-9
+½ ² ³ + - * / ^ ** ( ) ( ) { } [ ] = ; , · √ ! | sqrt( sin( exp( log( abs( ^(1/ ^- \frac{ }{ \left(
+\right) \cdot \sqrt{ Poly( f(x,y)= # % __marker__ " ' lambda :""".split()
+    + list(" \n\t\0")
+)
 
 
 def watch(event, arguments):

@@ -67,10 +67,7 @@ def test_every_kind_of_evidence_has_a_name_in_the_format():
 
 @given(
     st.recursive(
-        st.integers()
-        | st.floats(allow_nan=False)
-        | st.text()
-        | st.complex_numbers(allow_nan=False),
+        st.integers() | st.floats(allow_nan=False) | st.complex_numbers(allow_nan=False),
         lambda x: st.tuples(x, x) | st.lists(x),
     )
 )
@@ -104,6 +101,7 @@ def signed(result):
             lambda text: signed({"sympy": ["Pow", ["Rational", "9"], ["Rational", "9" * 9]]}),
             "no expr",
         ),
+        (lambda text: signed({"type": "Filter", "b": ["print(1)"], "a": [1]}), "text stands"),
         (lambda text: signed({"array": ["float64", [10**9], []]}), "shape"),
     ],
 )

@@ -51,7 +51,8 @@ def _columns(table: Table, options: Namespace, patterns: tuple[str, str]) -> lis
     inputs = asked[0] or (named if named and not asked[1] else others)
     if not inputs or not outputs or (not asked[0] and patterns[0][0] == "x" and inputs != others):
         raise InputError(
-            f"say which columns are --inputs and which are --outputs, of {', '.join(table.names)}"
+            "say which columns are --inputs and which are --outputs; those that hold numbers are "
+            + ", ".join(table.names[j] for j in table.numeric)
         )
     return [inputs, outputs]
 

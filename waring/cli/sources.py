@@ -44,18 +44,16 @@ class Source:
     @cached_property
     def text(self) -> str:
         try:
-            return (
-                self.content
-                if isinstance(self.content, str)
-                else self.content.decode(self.encoding)
-            )
+            if isinstance(self.content, str):
+                return self.content
+            return io.TextIOWrapper(io.BytesIO(self.content), self.encoding).read()
         except (UnicodeError, LookupError) as error:
             advice = "name its encoding with --encoding, such as cp1252 or utf-16"
             raise InputError(f"{self.name} cannot be read as text ({error}); {advice}") from None
 
     @cached_property
     def kind(self) -> str:
-        """ "npy", "npz", "mat", "result", "lists", "table" or "formula"."""
+        """One of "npy", "npz", "mat", "result", "lists", "table" or "formula"."""
         if self.name.lower().endswith((".xlsx", ".xls", ".ods")):
             raise InputError(f"{self.name} is a workbook; save its sheet as CSV")
         for magic, kind in _MAGIC.items():
@@ -68,6 +66,8 @@ class Source:
             return "result"
         if re.match(r"\[\s*\[", start):
             return "lists"
+        if ending == "json":
+            return "result"
         numbers = re.findall(
             r'(?m)^[-+.,;\t "\deE]*\d"?[,;\t ]+"?[-+.]*\d[-+.,;\t "\deE]*\r?$', start
         )

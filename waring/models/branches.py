@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from math import perm
 from typing import Any
 
@@ -147,15 +147,20 @@ class SplineBranch(Branch):
         return self._spline(inside) + self._spline(inside, 1) * (z - inside)
 
     def _expression(self, z: Any) -> Any:
-        from sympy import Add, Basic, Lt, Piecewise, true
+        from sympy import Add, Basic, Float, Lt, Mul, Piecewise, Pow, true
         from sympy.functions.elementary.piecewise import ExprCondPair
 
+        def taylor(at: float, degree: int) -> list[Any]:
+            return [Float(float(self._spline(at, k)) / perm(k)) for k in range(degree + 1)]
+
         def piece(at: float, degree: int, end: float | None) -> Any:
-            moved = z - at
-            terms = (float(self._spline(at, k)) / perm(k) * moved**k for k in range(degree + 1))
+            # Unevaluated, so that all pieces share z, which may be long.
+            moved, (first, *rest) = Add(z, Float(-at), evaluate=False), taylor(at, degree)
+            powers = (Pow(moved, k, evaluate=False) if k > 1 else moved for k in count(1))
+            terms = [first, *(Mul(c, x, evaluate=False) for c, x in zip(rest, powers))]
             condition = true if end is None else Lt(z, end, evaluate=False)
             # The public constructors would fold the pieces of an inner layer into these.
-            return Basic.__new__(ExprCondPair, Add(*terms), condition)
+            return Basic.__new__(ExprCondPair, Add(*terms, evaluate=False), condition)
 
         pieces = [piece((a + b) / 2, self.degree, b) for a, b in pairwise(self.knots.tolist())]
         first, last = piece(self.low, 1, self.low), piece(self.high, 1, None)

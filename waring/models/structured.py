@@ -35,7 +35,9 @@ class _Result(ABC):
         """A matplotlib figure of the factors."""
         from waring.printing import plots
 
-        return plots.factors({f"${name}$": x for name, x in zip(self._model()[1], self._factors)})
+        named = zip(self._model()[1], self._factors)
+        shown = ((rf"{name}^\top", x.T) if name[0] == "G" else (name, x) for name, x in named)
+        return plots.factors({f"${name}$": x for name, x in shown})
 
     def latex(self) -> str:
         """A math-mode fragment: the model, and its matrices abridged to fit a page."""

@@ -73,9 +73,11 @@ class Clock:
     def __enter__(self) -> "Clock":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, *rest: object) -> None:
         if self._bar is not None:
             self._bar.close()
+        if isinstance(error, MemoryError):
+            raise InputError("too large: the memory ran out") from error
 
 
 def checked_rank(rank: Any) -> int:

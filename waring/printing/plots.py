@@ -132,7 +132,7 @@ def factors(matrices: Mapping[str, Array]) -> Any:
         for k, column in enumerate(np.asarray(matrix).astype(complex).T[:10]):
             marker = "o" if len(column) <= 20 else None
             axes.plot(column.real, f"C{k}", marker=marker, markersize=3, label=str(k + 1))
-            if column.imag.any():
+            if np.abs(column.imag).max() > 1e-9 * np.abs(column).max():
                 axes.plot(column.imag, f"C{k}--")
         axes.set(title=name + ", first 10 columns" * (matrix.shape[1] > 10), xlabel="row")
         axes.xaxis.get_major_locator().set_params(integer=True)

@@ -54,6 +54,24 @@ _HOMES = {
 HOMES = {name: f"waring.{home}" for home, names in _HOMES.items() for name in names.split()}
 
 _DERIVED = {"Form": "written", "Samples": "probe"}  # hints to the solvers, which are not kept
+# SymPy evaluates text that it meets in place of a number, so only these fields may hold any. The
+# number is how deep in tuples it stands.
+TEXT = {
+    ("Compression", "error_kind"): 0,
+    ("Convergence", "reason"): 0,
+    ("Plan", "edges"): 2,
+    ("Plan", "method"): 0,
+    ("Plan", "problem"): 0,
+    ("Plan", "skipped"): 2,
+    ("Plan", "start"): 0,
+    ("Samples", "description"): 0,
+    ("Step", "because"): 0,
+    ("Step", "name"): 0,
+    ("Step", "outcome"): 0,
+    ("SymmetricTensor", "labelled_form"): 2,
+    ("Uniqueness", "reason"): 0,
+    ("Verdict", "reason"): 0,
+} | {(name, "labels"): 1 for name in HOMES}
 _FIELD_CERTIFICATE = "shape", "terms", "orbits", "bound", "real"
 
 

@@ -15,7 +15,7 @@ from flint import fmpq, fmpz
 from waring.algebra.reading.names import is_sympy
 from waring.errors import InputError
 from waring.storage.numbers import fraction, from_mpmath_parts, mpmath_parts
-from waring.storage.records import is_record, put_together, taken_apart
+from waring.storage.records import TEXT, is_record, put_together, taken_apart
 
 _SAFE = 2**53  # other readers of JSON round integers past this
 _DTYPES = "bool", "int64", "float64", "complex128", "object"
@@ -80,13 +80,17 @@ def _from_array(dtype: str, shape: list[int], entries: list[Any]) -> Any:
     return (flat.view(complex) if pairs else flat).reshape(shape)
 
 
-def decoded(data: Any) -> Any:
+def decoded(data: Any, text: int = -1) -> Any:
+    """`text` is the depth in tuples at which text may stand."""
     if type(data) is list:
-        return tuple([x if type(x) is int else decoded(x) for x in data])
+        return tuple([x if type(x) is int else decoded(x, text - 1) for x in data])
+    if type(data) is str and text:
+        raise ValueError("text stands in place of a number")
     if type(data) is not dict:
         return data
-    if "type" in data:
-        return put_together(data["type"], {k: decoded(x) for k, x in data.items() if k != "type"})
+    if name := data.get("type"):
+        parts = {k: decoded(x, TEXT.get((name, k), -1)) for k, x in data.items() if k != "type"}
+        return put_together(name, parts)
     ((kind, content),) = data.items()
     match kind:
         case "fraction":

@@ -82,7 +82,7 @@ def _regularised(problem: KernelProblem) -> Outcome:
         problem.weights, shares = weights, _ = _posterior(square, ridges)
         both = np.append(weights, -1)
         noise = max(both @ square @ both, 1e-15 * square[-1, -1]) / max(count - shares.sum(), 1)
-        if np.allclose(last, (shares.sum(), noise), 0.02, 0) or problem.clock.expired:
+        if np.allclose(last, (shares.sum(), noise), 0.05, 0) or problem.clock.expired:
             break
         last = shares.sum(), noise
         problem.clock.tick(f"prior, round {rounds}")

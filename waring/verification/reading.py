@@ -21,6 +21,7 @@ from waring.algebra.reading.names import Label, is_sympy
 from waring.algebra.reading.powers import Power, parse_sum, powers_in
 from waring.algebra.reading.symmetric import all_places, averaged, read_symmetric
 from waring.algebra.reading.tensors import as_array, to_ball
+from waring.algebra.reading.text import refuse_long
 from waring.algebra.roots import exact_fraction, precision
 from waring.algebra.symbols import rational
 from waring.checks.closeness import Numbers
@@ -217,6 +218,7 @@ def _of_powers(form: Form, labels: tuple[Label, ...], floats: bool, candidate: A
     case = Case(form, labels, floats, None, None)
     if isinstance(candidate, Decomposition):
         return _of_result(case, form, candidate)
+    refuse_long(candidate if isinstance(candidate, str) else "")
     expression = parse_sum(candidate, labels) if isinstance(candidate, str) else candidate
     if not form.terms:  # the zero form has every degree, so the candidate's is taken
         powers = [p.exp for p in expression.atoms(sympy.Pow) if p.free_symbols and p.exp.is_Integer]

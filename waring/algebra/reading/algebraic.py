@@ -55,6 +55,10 @@ def _field(atoms: Sequence[Any]) -> tuple[Coefficients, complex, dict[Any, fmpq_
         images[sympy.sqrt(-3)] = 2 * t ** (order // 3) + 1
         root = complex(sympy.exp(2 * sympy.pi * sympy.I / order))
         return integers(fmpz_poly.cyclotomic(order)), root, images
+    for atom in atoms:
+        roots = prod(power.exp.q for power in atom.atoms(sympy.Pow) if power.exp.is_Rational)
+        if roots > 4 * MAX_DEGREE:
+            raise InputError(f"too large: the numbers may span a field of degree {roots:,}")
     try:
         degrees = [sympy.minimal_polynomial(atom, polys=True).degree() for atom in atoms]
     except (sympy.polys.polyerrors.NotAlgebraic, NotImplementedError) as error:

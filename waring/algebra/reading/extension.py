@@ -11,7 +11,7 @@ from waring.algebra.domains import FieldForm
 from waring.algebra.reading.algebraic import in_one_field
 from waring.algebra.reading.door import homogeneous, read_form
 from waring.algebra.reading.expressions import read_expression
-from waring.algebra.reading.formulas import parse_tree
+from waring.algebra.reading.formulas import parse_tree, refuse_long_numbers
 from waring.algebra.reading.grammar import Polynomial, Source, evaluate
 from waring.algebra.reading.maps import variables_of
 from waring.algebra.reading.names import Label, canonical, declared, natural_order
@@ -87,6 +87,7 @@ def read_extended(f: Any, variables: Any) -> tuple[tuple[Label, ...], Any, Any] 
         f, labels = f.as_expr(), labels or list(f.gens)
     if not isinstance(f, sympy.Expr) or f.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
         return None
+    refuse_long_numbers(f)
     own = {str(x): x for x in f.free_symbols}
     labels = [own.get(str(x), x) for x in (variables_of([f]) if labels is None else labels)]
     xs, found = symbols(labels), dict[Any, Any]()

@@ -13,6 +13,7 @@ from waring.algebra.symbols import rational, symbols
 from waring.errors import InputError
 
 _MAX_DEPTH = 100
+_MAX_BITS = 13_300
 _MAX_EXPONENT = 10**4
 
 
@@ -22,6 +23,14 @@ def parse_tree(text: str, labels: Sequence[Label], known: Mapping[str, Any]) -> 
     known = {name: value for name, value in known.items() if canonical(name) not in taken}
     source = read_text(text, [*map(str, labels), *known])
     return _Tree(source, [*symbols(labels), *known.values()]).whole()
+
+
+def refuse_long_numbers(f: Any) -> None:
+    """SymPy sorts and prints through text, which Python refuses for long integers."""
+    if any(max(abs(x.p), x.q).bit_length() > _MAX_BITS for x in f.atoms(sympy.Rational)):
+        raise InputError(
+            "too large: beside roots, functions or parameters, numbers may have 4,000 digits"
+        )
 
 
 def as_expressions(
@@ -39,6 +48,7 @@ def as_expressions(
             f = f.as_expr()
         if isinstance(f, sympy.Poly) or not isinstance(f, sympy.Expr):
             raise InputError(f"an output must be a real expression, not {str(f)[:60]}")
+        refuse_long_numbers(f)
         if strangers := f.free_symbols - set(variables):
             name = min(map(str, strangers))
             raise InputError(f"{name} is not among the variables; add it to variables=")
@@ -117,10 +127,12 @@ class _Tree:
         value = self.operand()
         if token := self.take(g.POWER, g.CARET):
             exponent = sympy.Integer(token[1]) if token[0] == g.POWER else self.signed()
-            size = (
-                max(value.p.bit_length(), value.q.bit_length()) // 1000 if value.is_Rational else 0
-            )
-            if not exponent.is_Rational or abs(exponent) * (size + 1) > _MAX_EXPONENT:
+            bits = (max(x.p.bit_length(), x.q.bit_length()) for x in value.atoms(sympy.Rational))
+            weight = 1 + max(bits, default=0) // 1000
+            if (
+                not exponent.is_Rational
+                or max(abs(exponent.p) * weight, exponent.q) > _MAX_EXPONENT
+            ):
                 raise self.error("the exponent is not a fraction of moderate size")
             value = (self.nonzero(value) if exponent < 0 else value) ** exponent
         self.depth -= 1

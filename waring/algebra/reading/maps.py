@@ -11,7 +11,7 @@ from waring.algebra.maps import PolynomialMap
 from waring.algebra.reading.cleaning import clean
 from waring.algebra.reading.grammar import evaluate
 from waring.algebra.reading.names import Label, check_distinct, declared, is_sympy, natural_order
-from waring.algebra.reading.text import MAX_CHARACTERS, read_text
+from waring.algebra.reading.text import read_text, refuse_long
 from waring.algebra.reading.vocabulary import CALL, CALLED
 from waring.errors import InputError
 
@@ -46,8 +46,7 @@ class Function:
 
 def _split(text: str) -> list[str]:
     """At the commas and semicolons outside brackets, or at each line with an equals sign."""
-    if len(text) > MAX_CHARACTERS:  # for the reader of text to refuse
-        return [text]
+    refuse_long(text)
     if text.count("=") > 1 and len(lines := _DEFINITION.split(text)) > 2:
         lines = [line for line in lines if clean(line).text.strip()]
         return [part for line in lines for part in _split(line)]
@@ -120,6 +119,8 @@ def _outputs(f: Any) -> list[Any]:
 def variables_of(outputs: Sequence[Any]) -> list[Label]:
     """All outputs are read together, so that a run of letters means the same in each."""
     found: dict[str, Label] = {}
+    for output in outputs:
+        refuse_long(output if isinstance(output, str) else "")
     texts = [CALL.sub("1*", output) for output in outputs if isinstance(output, str)]
     if texts:
         whole = texts[0] if len(texts) == 1 else " + ".join(clean(text).text for text in texts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from math import frexp, isfinite
+from math import frexp, isfinite, prod
 from numbers import Rational
 from typing import Any
 
@@ -16,9 +16,37 @@ from waring.errors import InputError
 
 _SAFE = 1e60  # squared norms within this factor of 1 leave room for higher powers
 
+MAX_ENTRIES = 2 * 10**9
+
+
+def _entries(data: Any) -> int:
+    """As far as the first row of each level shows."""
+    count = 1
+    for _ in range(64):
+        if not (isinstance(data, list | tuple) and data):
+            break
+        count, data = count * len(data), data[0]
+    shape = (len(data),) if isinstance(data, range) else getattr(data, "shape", ())
+    whole = isinstance(shape, tuple) and all(isinstance(size, int) for size in shape)
+    return count * (prod(shape) if whole else 1)
+
+
+def refuse_large(entries: int, name: str) -> None:
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"too large: {name} has {entries:,} entries, and the limit is {MAX_ENTRIES:,}"
+        )
+    try:  # the pages are never touched, so this costs nothing
+        np.empty(2 * entries * (entries > 10**6))
+    except MemoryError:
+        raise InputError(
+            f"too large: the {entries:,} entries of {name} do not fit in memory"
+        ) from None
+
 
 def as_array(data: Any, name: str) -> np.ndarray:
     """An array of numbers, or of objects where a machine type could round them."""
+    refuse_large(_entries(data), name)
     try:
         if isinstance(data, list | tuple) or is_sympy(data) or not hasattr(data, "__array__"):
             array = np.array(data.tolist() if hasattr(data, "tolist") else data, dtype=object)

@@ -43,9 +43,13 @@ _ADVICE = {
 }
 
 
-def read_text(text: str, variables: Sequence[Label] | None) -> g.Source:
+def refuse_long(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"too large: {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+
+
+def read_text(text: str, variables: Sequence[Label] | None) -> g.Source:
+    refuse_long(text)
     return _Reader(text).source(variables)
 
 

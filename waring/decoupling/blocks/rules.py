@@ -225,9 +225,10 @@ def _finish(problem: BlockProblem) -> Outcome:
                 problem.degree = min(scores, key=scores.__getitem__)
                 if d >= problem.degree + 2 or problem.clock.expired:
                     break
-        rows = max(
-            2 * 10**7 // (Y.shape[1] * X.shape[1] * sum(problem.widths)), len(problem.few[0])
+        width = Y.shape[1] * X.shape[1] * sum(problem.widths) + 5 * problem.monomials(
+            problem.degree
         )
+        rows = max(5 * 10**6 // width, len(problem.few[0]))  # the coefficients get more samples
         problem.best = _descend(
             X[:rows], Y[:rows], problem.degree, problem.clock, problem.best.parameters
         )

@@ -22,6 +22,7 @@ from waring.planning.clock import Clock, checked_count, checked_executor
 from waring.planning.plan import Plan, counted
 
 MAX_INPUTS = 40
+_MAX_DESIGN = 3 * 10**7  # samples times monomials, in the last linear fit
 
 
 def _problem(
@@ -56,7 +57,7 @@ def _cleaned(array: Array, units: Any) -> Array:
 
 
 def _parts(problem: BlockProblem) -> BlockParts:
-    """In the caller's coordinates, with the coefficients fitted once more to all samples."""
+    """In the caller's coordinates, with the coefficients fitted once more."""
     assert problem.best is not None and problem.degree is not None
     frame, samples, degree = problem.frame, problem.samples, problem.degree
     units = np.where(frame.spread, frame.spread, 1e-300)
@@ -67,6 +68,8 @@ def _parts(problem: BlockProblem) -> BlockParts:
     X, scale = samples.X - middle, frame.scale * frame.varies
     spreads = [(X @ V).std(axis=0) + 1e-300 for V in spaces]
     Y = (samples.blocks[0] - frame.level) / frame.scale * frame.varies
+    rows = slice(None, None, 1 + len(X) * problem.monomials(degree) // _MAX_DESIGN)
+    X, Y = X[rows], Y[rows]
     point = BlockPoint(X, Y, degree, [V / s for V, s in zip(spaces, spreads)])
     *tables, constant = point.coefficients
     # An output of a block is kept if it explains more than noise would.
@@ -77,9 +80,9 @@ def _parts(problem: BlockProblem) -> BlockParts:
         level = values.mean(axis=0)
         _, sizes, axes = np.linalg.svd((values - level) / len(values) ** 0.5, full_matrices=False)
         if len(axes := axes[sizes > noise * (len(C) ** 0.5 + len(axes) ** 0.5)]):
-            U, rows = _echelon(axes.T * scale[:, None], 1 / frame.scale)
+            U, best = _echelon(axes.T * scale[:, None], 1 / frame.scale)
             constant = constant + level - level @ axes.T @ axes
-            C = _cleaned((C @ axes.T @ axes * scale)[:, rows], 1)
+            C = _cleaned((C @ axes.T @ axes * scale)[:, best], 1)
             C = C / (spread**powers).prod(axis=1, keepdims=True)
             kept.append(
                 (_cleaned(U, 1 / frame.scale[:, None]), V, BlockBranch(powers, C, middle @ V))

@@ -1,0 +1,18 @@
+import pytest
+
+import waring
+
+
+@pytest.mark.parametrize("solver", [waring.decompose, waring.decouple])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "99^(1e-999)*x",
+        "10001000^(-1/1000)*x + 9^9999*y",
+        "(9^999*sqrt(2)*x)^9999",
+        "x/(y + 9^9000)",
+    ],
+)
+def test_roots_and_powers_of_vast_size_are_refused(solver, text):
+    with pytest.raises(waring.InputError):
+        solver(text)
