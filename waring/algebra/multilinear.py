@@ -5,12 +5,13 @@ serve every mode, whatever the order.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from math import prod
 from operator import mul
 
 import numpy as np
 
+from waring.algebra.monomials import monomials
 from waring.algebra.wide import Array, Wide, column_norms
 
 Factors = Sequence[Array]
@@ -112,3 +113,15 @@ def monomial_values(points: Array, exponents: Array) -> Array:
         if (used := np.flatnonzero(column)).size:
             values[used] *= np.cumprod(np.tile(x, (column.max(), 1)), axis=0)[column[used] - 1]
     return values.T
+
+
+def monomial_slopes(z: Array, exponents: Array, j: int) -> Array:
+    """The derivatives of the monomials in z_j, with a row a point."""
+    lower = exponents - (np.arange(z.shape[1]) == j) * (exponents[:, j, None] > 0)
+    return monomial_values(z, lower) * exponents[:, j]
+
+
+@cache
+def exponents(size: int, degree: int) -> Array:
+    """Of the degrees from `degree` down to 1."""
+    return np.array([e for d in range(degree, 0, -1) for e in monomials(size, d)])

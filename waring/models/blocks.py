@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from waring.algebra.multilinear import monomial_values
+from waring.algebra.multilinear import monomial_slopes, monomial_values
 from waring.algebra.reading.samples import read_points
 from waring.algebra.wide import Array
 from waring.checks.layers import BlockIdentity
@@ -16,12 +16,6 @@ from waring.models.composed import Composed
 from waring.planning.plan import counted
 from waring.printing.maps import BlockFormula, Spelt, plain
 from waring.printing.styles import Text
-
-
-def monomial_slopes(z: Array, exponents: Array, j: int) -> Array:
-    """The derivatives of the monomials in z_j, with a row a point."""
-    lower = exponents - (np.arange(z.shape[1]) == j) * (exponents[:, j, None] > 0)
-    return monomial_values(z, lower) * exponents[:, j]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,7 +1,9 @@
 """Small nonlinear models of dynamic systems, from records of their input and output."""
 
 from waring.models.filters import Filter
-from waring.models.systems import NARX, Volterra, WienerHammerstein
+from waring.models.systems.branches import WienerHammerstein
+from waring.models.systems.narx import NARX
+from waring.models.systems.volterra import Volterra
 from waring.sysid.kernels import decouple_volterra
 from waring.sysid.narx import fit_narx
 from waring.sysid.volterra import fit_volterra

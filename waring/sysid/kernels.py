@@ -21,9 +21,11 @@ from waring.algebra.wide import Array
 from waring.errors import InputError
 from waring.models.branches import PolynomialBranch
 from waring.models.filters import Filter
-from waring.models.systems import Volterra, WienerHammerstein
+from waring.models.systems.branches import WienerHammerstein
+from waring.models.systems.volterra import Volterra
 from waring.numeric.least_squares import Blocks, Fit
-from waring.numeric.restarts import improved, is_better
+from waring.numeric.restarts import improved
+from waring.numeric.search import Search, is_inexact
 from waring.planning.clock import Clock, checked_count, checked_executor, checked_seed
 from waring.planning.plan import counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
@@ -92,7 +94,7 @@ class Kernels(Model):
 
 
 @dataclass
-class KernelsProblem:
+class KernelsProblem(Search):
     model: Kernels
     orders: tuple[int, int]
     count: int
@@ -100,6 +102,10 @@ class KernelsProblem:
     clock: Clock
     executor: Executor | None
     best: Fit | None = None
+
+    @property
+    def total(self) -> float:
+        return self.model.total
 
     def describe(self) -> str:
         degrees = ", ".join(map(str, self.model.entries))
@@ -111,11 +117,6 @@ class KernelsProblem:
 
     def polished(self, fit: Fit) -> Fit:
         return self.model.descend(fit.parameters, 300, self.clock, 1e-8)
-
-    def offer(self, fit: Fit, words: str) -> Outcome:
-        if better := is_better(fit, self.best):
-            self.best = fit
-        return Outcome(f"{words}, with relative error {self.model.error(fit):.1e}.", better)
 
 
 def _edges(problem: KernelsProblem) -> Outcome:
@@ -163,9 +164,7 @@ def _has_edges(problem: KernelsProblem) -> Fact:
     )
 
 
-RESTARTS = Rule[KernelsProblem](
-    "restarts", "no exact fit yet", lambda _: Fact(True, "there is no exact fit yet"), _restarts
-)
+RESTARTS = Rule[KernelsProblem]("restarts", "no exact fit yet", is_inexact, _restarts)
 EDGES = Rule("edges", "degree 3 or more", _has_edges, _edges)
 
 RULES = RuleGraph[KernelsProblem]("kernels")

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from waring.algebra.multilinear import monomial_values
+from waring.algebra.multilinear import exponents, monomial_slopes, monomial_values
 from waring.algebra.wide import Array
-from waring.decoupling.blocks.model import exponents
 from waring.errors import Diverged, WaringError
-from waring.models.blocks import monomial_slopes
 from waring.models.branches import PolynomialBranch
 from waring.models.status import Status
-from waring.models.systems import NARX
+from waring.models.systems.narx import NARX
 from waring.numeric.cpd.solve import cpd
 from waring.numeric.least_squares import Blocks, Fit
-from waring.numeric.restarts import improved, is_better
+from waring.numeric.restarts import improved
+from waring.numeric.search import Search, has_fit, is_inexact
 from waring.planning.clock import Clock, checked_count, checked_executor, checked_seed
 from waring.planning.plan import Plan, counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
@@ -34,7 +33,7 @@ Models = tuple[OneStep, FreeRun, Fit]
 
 
 @dataclass
-class NarxProblem:
+class NarxProblem(Search):
     records: Records
     pairs: Pairs
     lags: tuple[int, int]
@@ -48,6 +47,10 @@ class NarxProblem:
     best: Fit | None = None
     errors: dict[int, float] = field(default_factory=dict)
     settled: bool = False
+
+    @property
+    def total(self) -> float:
+        return self.models[1].total
 
     def describe(self) -> str:
         return self.records.describe()
@@ -73,11 +76,6 @@ class NarxProblem:
         offset = np.array([y.mean() * (1 + a.sum()) - u.mean() * b.sum()])
         linear = free.descend([W, np.zeros((1, 0)), offset], 10, self.clock, 1e-3)
         return self.one_step(4000), free, linear
-
-    def offer(self, fit: Fit, words: str) -> Outcome:
-        if better := is_better(fit, self.best):
-            self.best = fit
-        return Outcome(f"{words}, with relative error {self.models[1].error(fit):.1e}.", better)
 
     def polished(self, fit: Fit) -> Fit:
         return self.models[1].descend(fit.parameters, 30, self.clock, 1e-3)
@@ -207,19 +205,10 @@ def _is_small(problem: NarxProblem) -> Fact:
     return Fact(holds, f"the coupled polynomial has {found:,} coefficients")
 
 
-def _is_open(problem: NarxProblem) -> Fact:
-    exact = problem.best is not None and problem.best.exact
-    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
-
-
-def _has_fit(problem: NarxProblem) -> Fact:
-    return Fact(problem.best is not None, "there is a start")
-
-
 RANK = Rule("choose_rank", "no rank given", _has_no_rank, _choose_rank, False)
 DECOUPLING = Rule("decoupling", "few coupled coefficients", _is_small, _decouple)
-RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
-SIMULATION = Rule("all_samples", "a start", _has_fit, _simulation, False)
+RESTARTS = Rule("restarts", "no exact fit yet", is_inexact, _restarts)
+SIMULATION = Rule("all_samples", "a start", has_fit, _simulation, False)
 
 RULES = RuleGraph[NarxProblem]("narx")
 RULES.connect(None, RANK, DECOUPLING, RESTARTS)

@@ -13,17 +13,16 @@ from typing import Any
 import numpy as np
 
 from waring.algebra.monomials import multinomial
-from waring.algebra.multilinear import monomial_values
+from waring.algebra.multilinear import exponents, monomial_values
 from waring.algebra.reading.names import numbered
 from waring.algebra.wide import Array
-from waring.decoupling.blocks.model import exponents
 from waring.decoupling.fitted.solve import Samples, fit
 from waring.decoupling.options import Options
 from waring.errors import InputError
 from waring.models.blocks import BlockBranch, BlockParts
 from waring.models.decoupling import Decoupling
 from waring.models.filters import Filter, filtered
-from waring.models.systems import Steps
+from waring.models.systems.branches import Steps
 from waring.planning.clock import Clock
 from waring.sysid.filters import best_linear, delays, splits
 from waring.sysid.records import Pairs

@@ -15,7 +15,7 @@ from waring.algebra.kernels import distinct, products
 from waring.algebra.wide import Array
 from waring.errors import InputError
 from waring.models.status import Status
-from waring.models.systems import Volterra
+from waring.models.systems.volterra import Volterra
 from waring.planning.clock import Clock, checked_count, checked_seed
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
 from waring.sysid.records import Records, lagged

@@ -12,9 +12,10 @@ from waring.decoupling.options import checked_options
 from waring.errors import InputError, WaringError
 from waring.models.branches import Branch, PolynomialBranch, SplineBranch
 from waring.models.filters import Filter
-from waring.models.systems import Steps, WienerHammerstein
+from waring.models.systems.branches import Steps, WienerHammerstein
 from waring.numeric.least_squares import Blocks, Fit
 from waring.numeric.restarts import improved, is_better
+from waring.numeric.search import Search, has_fit, is_inexact
 from waring.planning.clock import Clock, checked_count, checked_seed
 from waring.planning.plan import Plan, counted
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
@@ -29,7 +30,7 @@ _PIECES = 6, 12, 24, 40
 
 
 @dataclass
-class BranchProblem:
+class BranchProblem(Search):
     records: Records
     orders: tuple[int, int]
     count: int
@@ -45,6 +46,10 @@ class BranchProblem:
         self.most = MAX_DEGREE if self.orders[0] else min(MAX_DEGREE, self.records.levels - 1)
         self.degree: int = self.options.degree or min(3, self.most)
 
+    @property
+    def total(self) -> float:
+        return self.model.total
+
     def describe(self) -> str:
         return self.records.describe()
 
@@ -52,11 +57,6 @@ class BranchProblem:
     def linear(self) -> Filter:
         order = min(self.count * sum(self.orders), 30)
         return Filter.of(*best_linear(self.records.few(20_000), order)[:2])
-
-    def offer(self, fit: Fit, words: str) -> Outcome:
-        if better := is_better(fit, self.best):
-            self.best = fit
-        return Outcome(f"{words}, with relative error {self.model.error(fit):.1e}.", better)
 
     def polished(self, fit: Fit) -> Fit:
         """Run on, and at a higher degree if that is open and clearly helps."""
@@ -211,20 +211,11 @@ def _is_small(problem: BranchProblem) -> Fact:
     return Fact(holds, f"the coupled polynomial has {found:,} coefficients")
 
 
-def _is_open(problem: BranchProblem) -> Fact:
-    exact = problem.best is not None and problem.best.exact
-    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
-
-
-def _has_fit(problem: BranchProblem) -> Fact:
-    return Fact(problem.best is not None, "there is a start")
-
-
 LINEAR = Rule("best_linear", "always", lambda _: Fact(True, "it has the poles"), _linear, False)
 DECOUPLING = Rule("decoupling", "few coupled coefficients", _is_small, _decouple)
-RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
-FUNCTIONS = Rule("functions", "a start", _has_fit, _functions, False)
-SIMULATION = Rule("all_samples", "a start", _has_fit, _simulation, False)
+RESTARTS = Rule("restarts", "no exact fit yet", is_inexact, _restarts)
+FUNCTIONS = Rule("functions", "a start", has_fit, _functions, False)
+SIMULATION = Rule("all_samples", "a start", has_fit, _simulation, False)
 
 RULES = RuleGraph[BranchProblem]("branches")
 RULES.connect(None, LINEAR)

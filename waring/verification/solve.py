@@ -74,7 +74,10 @@ def verify(
     """
     tolerance = fmpq(*checked_tolerance(tol).as_integer_ratio())
     with Clock(time_limit, progress) as clock, np.errstate(all="ignore"):
-        if getattr(candidate, "_is_extended", False):
+        extended = getattr(candidate, "_is_extended", False)
+        if (extended or isinstance(candidate, Composed)) and method != "auto":
+            raise InputError(f"method {method!r} cannot be used here: this candidate has one check")
+        if extended:
             if not candidate.is_exact:
                 raise InputError(
                     "numeric terms are verified against rational coefficients only; for these, "

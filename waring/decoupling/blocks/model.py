@@ -5,23 +5,15 @@ Jacobian is Kaufman's: the change of the model, less what new coefficients would
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from waring.algebra.monomials import monomials
-from waring.algebra.multilinear import monomial_values
+from waring.algebra.multilinear import exponents, monomial_slopes, monomial_values
 from waring.algebra.wide import Array
-from waring.models.blocks import monomial_slopes
 from waring.numeric.least_squares import Blocks
 from waring.numeric.structured.model import split_like, square_norm
-
-
-@cache
-def exponents(size: int, degree: int) -> Array:
-    """Of the degrees from `degree` down to 1."""
-    return np.array([e for d in range(degree, 0, -1) for e in monomials(size, d)])
 
 
 @dataclass(frozen=True)

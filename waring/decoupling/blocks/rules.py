@@ -21,7 +21,8 @@ from waring.decoupling.fitted.solve import Samples
 from waring.decoupling.fitted.surrogate import Surrogate
 from waring.errors import InputError
 from waring.numeric.least_squares import Blocks, Budget, Fit, minimise
-from waring.numeric.restarts import Policy, best_of, is_better
+from waring.numeric.restarts import Policy, best_of
+from waring.numeric.search import Search, has_fit, is_inexact
 from waring.numeric.structured.model import square_norm
 from waring.numeric.structured.solve import btd
 from waring.planning.clock import Clock
@@ -32,7 +33,7 @@ MAX_DEGREE, MAX_MONOMIALS = 12, 1500
 
 
 @dataclass
-class BlockProblem:
+class BlockProblem(Search):
     """`sizes` is None until they are found, if they are left open."""
 
     words: str
@@ -50,6 +51,10 @@ class BlockProblem:
 
     def __post_init__(self) -> None:
         self.rng, self.is_degree_open = np.random.default_rng(abs(self.seed)), self.degree is None
+
+    @property
+    def total(self) -> float:
+        return square_norm(self.few[1])
 
     def describe(self) -> str:
         return self.words
@@ -109,12 +114,6 @@ class BlockProblem:
         if len(X) <= (needed := self.unknowns(self.degree)):
             raise InputError(f"too few samples: these blocks take over {needed} distinct ones")
         return X[: 150 + 4 * needed], Y[: 150 + 4 * needed]
-
-    def offer(self, fit: Fit, words: str) -> Outcome:
-        if better := is_better(fit, self.best):
-            self.best = fit
-        error = (fit.cost / square_norm(self.few[1])) ** 0.5
-        return Outcome(f"{words}, with relative error {error:.1e}.", better)
 
     def explains(self, start: Blocks) -> bool:
         """Whether these blocks fit noisy samples as well as the coupled polynomial does."""
@@ -250,22 +249,15 @@ def _can_be_apart(problem: BlockProblem) -> Fact:
     )
 
 
-def _is_open(problem: BlockProblem) -> Fact:
-    if problem.sizes is None:
-        return Fact(False, "it needs the sizes of the blocks")
-    exact = problem.best is not None and problem.best.exact
-    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
-
-
-def _has_fit(problem: BlockProblem) -> Fact:
-    return Fact(problem.best is not None, "there is a start")
+def _has_sizes(problem: BlockProblem) -> Fact:
+    return is_inexact(problem) if problem.sizes else Fact(False, "it needs the sizes of the blocks")
 
 
 EXACT = Rule("exact_centre", "rational polynomials", _is_rational, _exact_centre)
 CENTRE = Rule("centre", "the inputs may be independent", _can_be_apart, _centre)
-BLOCK_TERMS = Rule("block_terms", "no exact fit yet", _is_open, _block_terms)
-RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
-FINISH = Rule("all_samples", "a start", _has_fit, _finish, solves=False)
+BLOCK_TERMS = Rule("block_terms", "no exact fit yet", _has_sizes, _block_terms)
+RESTARTS = Rule("restarts", "no exact fit yet", _has_sizes, _restarts)
+FINISH = Rule("all_samples", "a start", has_fit, _finish, solves=False)
 
 RULES = RuleGraph[BlockProblem]("blocks")
 RULES.connect(None, EXACT, CENTRE)

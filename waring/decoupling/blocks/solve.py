@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import qr
 
+from waring.algebra.multilinear import exponents
 from waring.algebra.reading.maps import Function
 from waring.algebra.reading.names import Label
 from waring.algebra.wide import Array
 from waring.checks.layers import BlockIdentity
 from waring.decoupling.approximation import on_box
 from waring.decoupling.blocks.exact import identity_on
-from waring.decoupling.blocks.model import BlockPoint, exponents
+from waring.decoupling.blocks.model import BlockPoint
 from waring.decoupling.blocks.rules import MAX_DEGREE, RULES, BlockProblem
 from waring.decoupling.fitted.solve import Samples
 from waring.decoupling.layered.exact import guessed

@@ -11,6 +11,7 @@ from waring.algebra.wide import Array
 from waring.decoupling.layered.model import Data, LayeredPoint, powers, standardised, values
 from waring.numeric.least_squares import Blocks, Budget, Fit, minimise
 from waring.numeric.restarts import improved, is_better
+from waring.numeric.search import Search, has_fit, is_inexact
 from waring.numeric.structured.layers import Layers
 from waring.numeric.structured.model import dominant_bases, square_norm, times
 from waring.planning.clock import Clock
@@ -33,7 +34,7 @@ class Shape:
 
 
 @dataclass
-class LayeredProblem:
+class LayeredProblem(Search):
     whole: Data
     shape: Shape
     words: str
@@ -43,6 +44,10 @@ class LayeredProblem:
     units: Array | None = None  # of the outputs, if a misfit is to count in those
     best: Fit | None = None
     settled: bool = False
+
+    @property
+    def total(self) -> float:
+        return self.few.total
 
     def describe(self) -> str:
         return self.words
@@ -54,12 +59,6 @@ class LayeredProblem:
         enough = 40 + 6 * self.shape.unknowns(inputs, outputs) // outputs
         chosen = self.whole.rows(self.rng.permutation(count)[:enough])
         return chosen if count < enough else Data(chosen.X, chosen.Y, None)
-
-    def offer(self, fit: Fit, words: str) -> Outcome:
-        if better := is_better(fit, self.best):
-            self.best = fit
-        error = (fit.cost / self.few.total) ** 0.5
-        return Outcome(f"{words}, with relative error {error:.1e}.", better)
 
 
 def _descend(data: Data, clock: Clock, start: Blocks, steps: int = 100) -> Fit:
@@ -184,18 +183,9 @@ def _finish(problem: LayeredProblem) -> Outcome:
     return Outcome(f"It took {counted(problem.best.iterations, 'step')} on all samples.")
 
 
-def _is_open(problem: LayeredProblem) -> Fact:
-    exact = problem.best is not None and problem.best.exact
-    return Fact(not exact, "the fit is exact" if exact else "there is no exact fit yet")
-
-
-def _has_fit(problem: LayeredProblem) -> Fact:
-    return Fact(problem.best is not None, "there is a start")
-
-
 LIFTING = Rule("lifting", "two layers, with Jacobians", _can_lift, _lift)
-RESTARTS = Rule("restarts", "no exact fit yet", _is_open, _restarts)
-FINISH = Rule("all_samples", "a start", _has_fit, _finish, solves=False)
+RESTARTS = Rule("restarts", "no exact fit yet", is_inexact, _restarts)
+FINISH = Rule("all_samples", "a start", has_fit, _finish, solves=False)
 
 RULES = RuleGraph[LayeredProblem]("layers")
 RULES.connect(None, LIFTING, RESTARTS)

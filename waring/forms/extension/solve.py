@@ -8,7 +8,8 @@ from waring.algebra.form import Form
 from waring.checks.certificate import Certificate
 from waring.checks.extension import FieldCertificate
 from waring.errors import InputError, WaringError
-from waring.forms.extension.rules import RULES, FieldProblem
+from waring.forms.extension.problem import FieldProblem
+from waring.forms.extension.rules import RULES
 from waring.planning.clock import Clock
 from waring.planning.plan import Plan
 
@@ -20,7 +21,9 @@ def certify_extended(
 ) -> tuple[FieldCertificate, Plan]:
     if real and (form.field.parameters or not all(x.is_real for x in form.field.algebraic)):
         raise InputError("field='real' needs coefficients that are real numbers")
-    problem = FieldProblem(form, Random(seed), clock.or_within(8).or_at_least(0.25), certify, real)
+    problem = FieldProblem(
+        form, Random(seed), clock.or_within(8).or_at_least(0.25), certify, RULES.follow, real
+    )
     route = RULES.follow(problem, method)
     certificate = FieldCertificate(form, tuple(problem.orbits or ()), problem.bound, real)
     clock.tick("checking the answer")
@@ -33,4 +36,6 @@ def certify_extended(
 
 
 def preview_extended(form: FieldForm, seed: int) -> Plan:
-    return RULES.follow(FieldProblem(form, Random(seed), Clock(), lambda *_: None), preview=True)
+    return RULES.follow(
+        FieldProblem(form, Random(seed), Clock(), lambda *_: None, RULES.follow), preview=True
+    )

@@ -1,0 +1,111 @@
+"""A parallel Wiener-Hammerstein model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.kernels import branch_kernels, distinct
+from waring.algebra.wide import Array
+from waring.errors import InputError
+from waring.models.blocks import BlockBranch
+from waring.models.branches import Branch, PolynomialBranch
+from waring.models.decoupling import Decoupling
+from waring.models.filters import Filter
+from waring.models.states import first_states, output
+from waring.models.systems.system import Ranges, System
+from waring.models.systems.volterra import Volterra
+from waring.planning.clock import checked_count
+from waring.planning.plan import counted
+from waring.printing import lines, plots
+from waring.printing.matrices import number
+from waring.printing.systems import SystemFormula
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The start of a fit, for u and y scaled to spread 1.
+
+    `coupled` maps the outputs of the `front` filters to the inputs of the `back` ones.
+    """
+
+    linear: Filter
+    front: tuple[Filter, ...]
+    back: tuple[Filter, ...]
+    coupled: BlockBranch
+    coupled_error: float
+    decoupled: Decoupling
+
+    def __repr__(self) -> str:
+        poles = (
+            ", ".join(number(p, 3) for p in bank[0].poles.tolist())
+            for bank in (self.front, self.back)
+        )
+        return (
+            "1. The linear approximation has the poles {} in front, and {} at the back.\n".format(
+                *(p or "none" for p in poles)
+            )
+            + f"2. A coupled polynomial from {len(self.front)} to {len(self.back)} signals leaves "
+            f"relative error {self.coupled_error:.2g}.\n"
+            f"3. Its curved part is {counted(self.decoupled.rank, 'branch')}, to relative error "
+            f"{self.decoupled.relative_error:.2g}."
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class WienerHammerstein(System):
+    """y = offset + the sum over i of back_i g_i(front_i u), with u less its level."""
+
+    front: tuple[Filter, ...]
+    branches: tuple[Branch, ...]
+    back: tuple[Filter, ...]
+    _ranges: Ranges
+    steps: Steps | None = None
+
+    @property
+    def n_parameters(self) -> int:
+        parts: Any = (*self.front, *self.branches, *self.back)
+        return sum(part.n_parameters for part in parts) + 1 + bool(self.input_level)
+
+    def _run(self, u: Array, y0: Array) -> Array:
+        chains, drive = list(zip(self.front, self.branches, self.back)), u[:5000]
+        if len(y0) and (len(u) < 500 or not np.ptp(drive)):
+            noise = np.random.default_rng(0).standard_normal(5000)
+            drive = noise * min(high - low for low, high in self._ranges) / 6
+        states = first_states(chains, u, y0[:500] - self.offset, drive, min(self.relative_error, 1))
+        y = output(chains, u, states[None])[0] + self.offset
+        return np.concatenate([y0, y[len(y0) :]])
+
+    def to_volterra(self, memory: int) -> Volterra:
+        """The kernels of polynomial branches, on the lags from 0 to `memory` - 1."""
+        memory = checked_count(memory, "memory", 1, 5000)
+        if not all(isinstance(g, PolynomialBranch) for g in self.branches):
+            raise InputError("splines have no kernels; fit with basis='polynomial'")
+        degree = max(len(g.coefficients) for g in self.branches)
+        if memory**degree > 10**7 or comb(memory + degree, degree) * memory > 10**8:
+            raise InputError(f"too large: kernels of degree {degree} with memory {memory:,}")
+        entries, pulse = (
+            [0 * distinct(memory, d)[1] for d in range(1, degree + 1)],
+            np.eye(1, memory)[0],
+        )
+        for front, g, back in zip(self.front, self.branches, self.back):
+            own = branch_kernels(front.applied(pulse), back.applied(pulse), memory, degree)
+            for total, c, h in zip(entries, g.coefficients, own):
+                total += c * h
+        shared = self.input_level, self.offset, self.relative_error, self.status, self.plan
+        return Volterra(*shared, memory, tuple(entries), float(np.ptp(self._ranges[0])) / 6)
+
+    def _filters(self) -> dict[str, Filter]:
+        sides = ("front", self.front), ("back", self.back)
+        return {f"{side} {k}": own for side, bank in sides for k, own in enumerate(bank, 1)}
+
+    def plot_branches(self) -> Any:
+        return plots.functions(self.branches, self._ranges)
+
+    def _equations(self, formula: SystemFormula) -> Iterator[lines.Equation]:
+        return formula.branches(self.offset, self.front, self.branches, self.back)
+
+    def _title(self) -> str:
+        return f"Wiener-Hammerstein model with {counted(len(self.branches), 'branch')}"

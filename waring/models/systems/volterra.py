@@ -1,0 +1,71 @@
+"""A Volterra model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from waring.algebra.kernels import distinct, full, products
+from waring.algebra.wide import Array
+from waring.models.filters import Filter
+from waring.models.systems.system import System
+from waring.printing import lines, plots
+from waring.printing.systems import SystemFormula
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Volterra(System):
+    """y(t) is the sum over d of the kernel h_d against d delayed inputs, less their level."""
+
+    memory: int
+    _entries: tuple[Array, ...]  # the distinct ones of each degree, from 1
+    input_spread: float
+
+    @property
+    def kernels(self) -> list[Array]:
+        """Entry d is the symmetric kernel with d axes, and entry 0 is the offset."""
+        return [
+            np.array(self.offset),
+            *(full(h, self.memory, d) for d, h in enumerate(self._entries, 1)),
+        ]
+
+    @property
+    def n_parameters(self) -> int:
+        return comb(self.memory + len(self._entries), self.memory) + bool(self.input_level)
+
+    def _run(self, u: Array, y0: Array) -> Array:
+        padded = np.concatenate([np.zeros(self.memory - 1), u])
+        X = np.lib.stride_tricks.sliding_window_view(padded, self.memory)[:, ::-1].T
+        y, top = np.empty(len(u)), len(self._entries)
+        weights = [h * distinct(self.memory, d)[1] for d, h in enumerate(self._entries, 1)]
+        # The top degree is a matrix product with the one below, which is far smaller.
+        matrix, ends = np.zeros((self.memory, comb(self.memory + top - 2, top - 1))), 0
+        for j, size in enumerate(np.bincount(distinct(self.memory, top)[0][:, 0])):
+            matrix[j, -size:] = weights[-1][ends : (ends := ends + size)]
+        for k in range(0, len(u), 2048):
+            levels = list(products(x := X[:, k : k + 2048], top - 1))
+            lower = sum(w @ level for w, level in zip(weights, levels[1:]))
+            y[k : k + 2048] = self.offset + lower + (matrix @ levels[-1] * x).sum(axis=0)
+        return np.concatenate([y0, y[len(y0) :]])
+
+    def _filters(self) -> dict[str, Filter]:
+        return {"first kernel": Filter.of(self._entries[0], ())}
+
+    def plot_branches(self) -> Any:
+        """It has none, so this shows the diagonal of each kernel."""
+        tables = (distinct(self.memory, d)[0] for d in range(1, len(self._entries) + 1))
+        return plots.diagonals([h[t[:, 0] == t[:, -1]] for h, t in zip(self._entries, tables)])
+
+    def _equations(self, formula: SystemFormula) -> Iterator[lines.Equation]:
+        tables = (distinct(self.memory, d) for d in range(1, len(self._entries) + 1))
+        terms = (
+            term
+            for h, (t, n) in zip(self._entries, tables)
+            for term in zip((h * n).tolist(), t.tolist())
+        )
+        return formula.volterra(self.offset, terms)
+
+    def _title(self) -> str:
+        return f"Volterra model with memory {self.memory}, degree {len(self._entries)}"
