@@ -1,5 +1,6 @@
 """Laying out f = U g(V^T x) + offset: as formulas, or in LaTeX as matrices if they fit."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -85,7 +86,7 @@ class MapFormula(Notation):
         z = style.name(self._z)
         left = self._applied(self._numbered(self._g, k), z)
         if branch.words:
-            words = [f"{word} " for word in branch.words.split()]
+            words = re.findall(r" ?\S+", branch.words)
             return left, [[style.piece(w, latex_text(w), 5 * len(w))] for w in words]
         base = [z]
         if branch.centre:

@@ -16,6 +16,8 @@ def number(value: Any, digits: int) -> str:
         return str(value)
     if isinstance(value, float | int):
         return f"{value:.{digits}g}"
+    if isinstance(value, complex) and abs(value.imag) < 1e-15 * abs(value.real):
+        return number(value.real, digits)
     if value.imag:
         sign = "-" if value.imag < 0 else "+"
         return f"{number(value.real, digits)}{sign}{number(abs(value.imag), digits)}i"

@@ -1,6 +1,8 @@
 """Figures from plain data. They are made through pyplot, so notebooks and `show` find them."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -10,6 +12,13 @@ from waring.algebra.wide import Array
 from waring.errors import InputError, WaringError
 
 _MOST_PANELS = 24
+
+
+def _show_once(figure: Any, pyplot: Any) -> None:
+    """A notebook would show it as the cell's value, and again as an open figure."""
+    del figure._ipython_display_
+    sys.modules["IPython.display"].display(figure)
+    pyplot.close(figure)
 
 
 def panels(count: int, width: int = 4, size: tuple[float, float] = (3.0, 2.4)) -> tuple[Any, Any]:
@@ -29,6 +38,8 @@ def panels(count: int, width: int = 4, size: tuple[float, float] = (3.0, 2.4)) -
         squeeze=False,
         layout="constrained",
     )
+    if "inline" in pyplot.get_backend():
+        figure._ipython_display_ = partial(_show_once, figure, pyplot)
     for spare in grid.ravel()[count:]:
         spare.remove()
     for axes in grid.ravel()[:count]:

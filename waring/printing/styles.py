@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from flint import fmpz
@@ -121,10 +122,9 @@ class Latex(Text):
 
 _NO_COMMAND = "Alpha Beta Epsilon Zeta Eta Iota Kappa Mu Nu Omicron Rho Tau Chi omicron".split()
 _LIKE_LATIN = dict(zip(_NO_COMMAND, "ABEZHIKMNOPTXo"))
-# Symbols go through math mode, which needs no font beyond Computer Modern.
-_SYMBOLS = {"\\": r"\backslash", "$": r"\$", "{": r"\{", "}": r"\}", "<": "<", ">": ">", "|": "|"}
-_ESCAPES = {c: rf"\ensuremath{{{code}}}" for c, code in _SYMBOLS.items()}
-_ESCAPES |= {c: "\\" + c for c in "#%&_ "} | {"^": r"\^{}", "~": r"\~{}"}
+# Symbols stand in math mode: that needs no further font, and MathJax has no commands in text.
+_SYMBOLS = {"\\": r"\backslash", "^": r"{}^{\wedge}", "~": r"\sim"}
+_SYMBOLS |= {c: c for c in "<>|"} | {c: "\\" + c for c in "#%&_${}"}
 
 
 def _letter_width(letter: str) -> float:
@@ -147,14 +147,19 @@ def _characters(name: str) -> Iterator[tuple[str, int]]:
     for c in name:
         # pdflatex's default fonts have ASCII and most of Latin-1; others go by their number.
         if " " <= c <= "~" or ("À" <= c <= "ÿ" and c not in "ÐðÞþ×÷"):
-            yield _ESCAPES.get(c, c), 1
+            yield c, 1
         else:
             yield f"(U+{ord(c):04X})", 8
 
 
 def latex_text(words: str) -> str:
     """Any text, as text in math mode."""
-    return rf"\text{{{''.join(code for code, _ in _characters(words))}}}"
+    runs = groupby((c for c, _ in _characters(words)), _SYMBOLS.__contains__)
+    parts = [
+        "".join(f"{{{_SYMBOLS[c]}}}" for c in run) if symbols else rf"\text{{{''.join(run)}}}"
+        for symbols, run in runs
+    ]
+    return parts[0] if len(parts) == 1 and words[0] not in _SYMBOLS else f"{{{''.join(parts)}}}"
 
 
 def _escaped(name: str) -> Piece:

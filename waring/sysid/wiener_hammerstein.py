@@ -244,6 +244,7 @@ def _result(problem: BranchProblem, route: Plan) -> WienerHammerstein:
             g = SplineBranch(tuple(c[:: 1 if stretch > 0 else -1].tolist()), 3, *ends)
         reach: Array = np.sort([x.min() * stretch, x.max() * stretch])
         found.append((front, g, back, tuple(reach.tolist())))
+    offset = float(offset) if abs(offset) > 1e-13 * y.scale else 0.0
     found.sort(key=lambda branch: -np.ptp(branch[1](np.linspace(branch[3][0], branch[3][1]))))
     errors = replace(model, smoothing=0).run(fit.parameters)[0] / model.total
     fronts, functions, backs, ranges = zip(*found)

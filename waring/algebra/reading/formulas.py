@@ -1,6 +1,7 @@
 """Text as an unexpanded SymPy expression, and expressions that are not exact polynomials."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Any
 
 import sympy
@@ -13,6 +14,7 @@ from waring.algebra.symbols import rational, symbols
 from waring.errors import InputError
 
 _MAX_DEPTH = 100
+_MAX_ROOT_BITS = 6000
 _MAX_BITS = 13_300
 _MAX_EXPONENT = 10**4
 
@@ -127,16 +129,21 @@ class _Tree:
         value = self.operand()
         if token := self.take(g.POWER, g.CARET):
             exponent = sympy.Integer(token[1]) if token[0] == g.POWER else self.signed()
-            bits = (max(x.p.bit_length(), x.q.bit_length()) for x in value.atoms(sympy.Rational))
-            weight = 1 + max(bits, default=0) // 1000
-            if (
-                not exponent.is_Rational
-                or max(abs(exponent.p) * weight, exponent.q) > _MAX_EXPONENT
-            ):
-                raise self.error("the exponent is not a fraction of moderate size")
-            value = (self.nonzero(value) if exponent < 0 else value) ** exponent
+            value = self.power(value, exponent)
         self.depth -= 1
         return sign * value
+
+    def power(self, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+        """SymPy works out powers at once, and to simplify a root it factors a power of the base."""
+        bits = max((max(abs(x.p), x.q).bit_length() for x in base.atoms(sympy.Rational)), default=0)
+        size = (
+            max(abs(exponent.p) * (1 + bits // 1000), exponent.q) if exponent.is_Rational else inf
+        )
+        if size > _MAX_EXPONENT:
+            raise self.error("the exponent is not a fraction of moderate size")
+        if not base.is_Add and bits * (exponent.q - 1) > _MAX_ROOT_BITS:
+            raise self.error("too large: the root of so long a number")
+        return (self.nonzero(base) if exponent < 0 else base) ** exponent
 
     def operand(self) -> sympy.Expr:
         kind, value = self.take(g.NUMBER, g.VARIABLE, g.OPEN, g.FRACTION) or (g.END, 0)
@@ -158,6 +165,8 @@ class _Tree:
             return self.values[value]
         if self.values[value] is not sympy.sqrt and self.source.tokens[self.at][0] != g.OPEN:
             raise self.error("a function needs brackets around its argument")
+        if self.values[value] is sympy.sqrt:
+            return self.power(self.operand(), sympy.S.Half)
         return self.values[value](self.operand())
 
     def is_function(self, index: int) -> bool:
