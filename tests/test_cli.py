@@ -108,9 +108,13 @@ def german(x):
         table(",", '"{:,.9f}"'.format),
         table("   "),
         "Run 7, lab 2\n,,\n" + table().replace("\n", ",\r\n,,\r\n"),
-        "sep=;\n" + table(";").replace("\n", "\ns;V;V\n", 1),
+        "sep=;\n" + table(";").replace("\n", "\nms;V;m/s^2\n", 1),
+        table(" ", german),
+        "# " + table(),
+        table(head=("", "u", "y")),
+        table(head=("Unnamed: 0", "u", "y")),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_tables_as_spreadsheets_save_them(text, run):
     Path("r.csv").write_text(text, encoding="utf-8")
@@ -129,9 +133,40 @@ def test_tables_as_spreadsheets_save_them(text, run):
         (table(head="abc"), "--outputs"),
         ("u;y\n" + "1,234;2,345\n" * 50, "--decimal"),
         ("u\n1\n2", "two columns"),
+        ("u;y\n" + "750;1.250\n" * 50, "--decimal"),
+        ("u,y,z\n" + "1 V,2,3\n" * 50, "'1 V' is not a number"),
+        (table(head=("", "u", "y")) + "\nTotal,1,2", "summary"),
+        (
+            "date,u,y\n" + "".join(f"2020-01-{k:02},{k},1\n" for k in range(28, 0, -1)),
+            "out of order",
+        ),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_faults_in_tables_are_named(text, cause, run):
     Path("r.csv").write_text(text)
     assert cause in run("identify r.csv --lags 1,1", 1)
+
+
+def test_long_integers_stay_exact(run):
+    assert "Refuted" in run(f"verify '[[{2**63 + 1},0],[0,-1]]' '{2**63}*x1^2 - x2^2'", 2)
+
+
+def test_columns_that_pandas_numbered(run):
+    Path("q.csv").write_text(",0,1\n0,1,2\n1,2,4\n2,3,6\n3,4,8\n4,5,10\n5,6,12\n6,7,14")
+    run("decouple q.csv --rank 1 --degree 1 -o m.json")
+    assert np.allclose(waring.load("m.json")([[0], [7]]), [[0], [14]])
+    assert "samples" in run("plan q.csv")
+
+
+@pytest.mark.parametrize("words", ["-json", "—rank 2", "-r 2", "-o -"])
+def test_mistyped_options_are_no_formulas(words, run):
+    assert "--" in run(f"decouple x*y {words}", 1)
+
+
+def test_standard_input_is_not_overwritten(tmp_path):
+    (path := tmp_path / "f.txt").write_text("x*y")
+    with path.open() as file:
+        command = [sys.executable, "-m", "waring", "decompose", "-o", str(path)]
+        assert subprocess.run(command, stdin=file, capture_output=True).returncode == 1
+    assert path.read_text() == "x*y"

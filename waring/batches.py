@@ -1,6 +1,6 @@
 """`batch` and `sweep`: one solver on many problems, or at many ranks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from itertools import islice
@@ -22,7 +22,7 @@ def _solved(solver: Callable[..., Any], task: tuple[Any, dict[str, Any]]) -> Any
 
 
 def _listed(items: Any, name: str) -> list[Any]:
-    if isinstance(items, str) or not isinstance(items, Iterable):
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"{name} must be a list, not a {type(items).__name__}")
     if len(found := list(islice(items, MAX_TASKS + 1))) > MAX_TASKS:
         raise InputError(f"too large: {name} may number {MAX_TASKS:,}")

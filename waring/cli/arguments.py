@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import waring
@@ -57,7 +58,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "orders": _option(sizes, "FRONT,BACK", "fit a Wiener-Hammerstein model with these orders"),
     "branches": _option(int, "N", "its parallel branches (default 1)"),
     "memory": _option(int, "N", "fit a Volterra model with this many lags; it needs --degree"),
-    "test": _option(str, "FILE", "a record to simulate; its first 50 samples set the state"),
+    "test": _option(
+        str, "FILE", "a record to simulate; its first 50 samples set the state", action="append"
+    ),
     "method": _option(str, "NAME", "force one method"),
     "seed": _option(int, "N", "for random choices (default 0)"),
     "time-limit": _option(float, "SECONDS", "stop searching after this long"),
@@ -109,6 +112,17 @@ _COMMANDS = {
         "record.csv --lags 2,2 --rank 2",
     ),
 }
+
+
+def spaced(words: Sequence[str]) -> list[str]:
+    """A formula may start with a minus; a space keeps argparse from taking it for an option."""
+    names = {*_OPTIONS, "latex", "json", "format", "output", "help"}
+    for word, following in zip(words, [*words[1:], ""]):
+        bare = word.lstrip("-–—")
+        short = len(bare) == 1 and bare.isalpha() and word != "-o" and following.isdigit()
+        if bare != word and word[:2] != "--" and (bare in names or short):
+            raise waring.InputError(f"{word} is no option; they start with --, as in --rank")
+    return [f" {word}" if re.match(r"-(?!-|[ho]?$)", word) else word for word in words]
 
 
 def parser() -> argparse.ArgumentParser:

@@ -26,7 +26,7 @@ _MODELS = {
 
 def _sources(words: Sequence[str], options: Namespace) -> list[Source]:
     """The shell cuts an unquoted formula into words, and they are joined again."""
-    if not words and sys.stdin.isatty():
+    if not words and sys.stdin and sys.stdin.isatty():
         raise InputError(f"the problem is missing; see waring {options.command} --help")
     joined: list[str] = []
     for word in words or ["-"]:
@@ -48,7 +48,7 @@ def _formulas(sources: Sequence[Source]) -> list[str]:
         if source.kind != "formula":
             raise InputError(f"{source.name} is no formula, and so must be the only problem")
         text = re.sub(r"(?m)^\s*[#%].*$", "", source.text).strip()
-        parts = re.split(r"(?<![-+*/^(=\s])[ \t\r]*\n(?=\n*[^-+*/^)\s])|;", text)
+        parts = re.split(r"(?<![-−–+*·/^(=\s])[ \t]*\n(?=\n*[^-−–+*·/^)\s])|;", text)
         found += [part.strip(" ,\r\n") for part in parts if part.strip()]
     return found
 
@@ -67,6 +67,8 @@ def _problem(sources: Sequence[Source], options: Namespace, several: bool) -> An
 
         X, Y, options.names = samples(first, options)
         return X, Y
+    if options.command == "decouple":
+        raise InputError(f"{first.name} holds arrays; samples come from a table such as CSV")
     return first.tensor(getattr(options, "key", None))
 
 
@@ -95,20 +97,23 @@ def _identify(sources: Sequence[Source], options: Namespace, given: dict[str, An
     solver, allowed = _MODELS[asked[0]]
     _refuse_others(given, f"{asked[0]} {allowed}", f"a model with --{asked[0]}")
     u, y = zip(*(record(source, options) for source in sources))
-    test = options.test and record(Source.of(options.test, options.encoding), options)
+    tests = {
+        name: record(Source.of(name, options.encoding), options) for name in options.test or ()
+    }
+    if any(u.size != y.size or y.size <= 50 for u, y in tests.values()):
+        raise InputError("a test record needs over 50 samples, and as many of u as of y")
     model = getattr(waring.sysid, solver)(*((u, y) if len(u) > 1 else (u[0], y[0])), **given)
-    if test:
-        u, y = (signal.ravel() for signal in test)
-        if len(y) <= 50 or len(u) != len(y):
-            raise InputError("the test record needs over 50 samples, and as many of u as of y")
-        try:
-            error = ((model.simulate(u, y[:50]) - y)[50:] ** 2).mean() ** 0.5
-            options.notes = {
-                "test": f"On the test record the root mean square error is {error:.4g}."
-            }
-        except waring.Diverged as stop:
-            options.notes = {"test": f"On the test record {stop}."}
+    scores = [f"On {name} {_score(model, *test)}." for name, test in tests.items()]
+    options.notes = {"test": "\n".join(scores)} if scores else {}
     return model
+
+
+def _score(model: Any, u: Any, y: Any) -> str:
+    try:
+        error = (model.simulate(u, y.ravel()[:50]) - y.ravel())[50:]
+    except waring.Diverged as stop:
+        return str(stop)
+    return f"the root mean square error is {(error**2).mean() ** 0.5:.4g}"
 
 
 def _solved(options: Namespace) -> Any:
@@ -129,35 +134,47 @@ def _solved(options: Namespace) -> Any:
         if len(sources) > 1:
             raise InputError("cpd takes one tensor")
         tensor = sources[0].tensor(options.key)
-        if not options.missing and (tensor != tensor).any():
+        missing = _missing(tensor)
+        if missing.any() and not options.missing:
             raise InputError("the tensor holds NaN; pass --missing to leave those entries out")
-        return waring.cpd(tensor, mask=tensor == tensor if options.missing else None, **given)
+        return waring.cpd(tensor, mask=~missing if missing.any() else None, **given)
+    if command == "plan" and sources[0].kind == "table":
+        given["kind"] = "decouple"
     return getattr(waring, command)(_problem(sources, options, command == "plan"), **given)
+
+
+def _missing(tensor: Any) -> Any:
+    from waring.algebra.reading.tensors import as_array
+
+    array = as_array(tensor, "the tensor")
+    return array != array
+
+
+def _refuse_overwriting(target: str, options: Namespace) -> None:
+    if target.strip() in ("", "-"):
+        raise InputError("--output needs a file name; for standard output use --json")
+    words = [word.strip() for word in (*options.problem, *(getattr(options, "test", None) or ()))]
+    if os.path.exists(target):
+        sources: list[Any] = [*filter(os.path.exists, words), *[0] * (sys.stdin is not None)]
+        if any(os.path.samestat(os.stat(source), os.stat(target)) for source in sources):
+            raise InputError(f"--output would replace {target}, which is an input")
 
 
 def run(options: Namespace) -> int:
     """The exit status."""
-    target = getattr(options, "output", None)
-    read = (word.strip() for word in (*options.problem, getattr(options, "test", None) or ""))
-    if (
-        target
-        and os.path.exists(target)
-        and any(os.path.exists(w) and os.path.samefile(w, target) for w in read)
-    ):
-        raise InputError(f"--output would replace {target}, which is an input")
+    if (target := getattr(options, "output", None)) is not None:
+        _refuse_overwriting(target, options)
     result, notes = _solved(options), getattr(options, "notes", {})
-    if isinstance(result, int):
-        print(json.dumps({"rank": result}) if options.format == "json" else result)
-        return 0
     try:
-        if options.format == "json":
+        if isinstance(result, int):
+            print(json.dumps({"rank": result}) if options.format == "json" else result)
+        elif options.format == "json":
             print(as_json(result, text=str(result), **notes), end="")
+        elif options.format == "latex":
+            print(result.latex())
         else:
-            print(
-                result.latex()
-                if options.format == "latex"
-                else "\n".join([str(result), *notes.values()])
-            )
+            print(result, *notes.values(), sep="\n")
+        sys.stdout.flush()
     finally:  # a closed pipe must not lose the result
         if target:
             save(result, target)

@@ -4,6 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from waring.cli.sources import Source
 from waring.cli.tables import Table
 from waring.errors import InputError
 
-_TIME = r"t|time|k|n|sample|index|step"
+_TIME = r"t|k|n|sample|index|step|(t|time)[_ /](m|u|µ)?s(ec)?|(date.?)?time(.?stamp)?|date"
 
 
 @contextmanager
@@ -26,6 +27,14 @@ def _in(source: Source) -> Iterator[None]:
         ) from None
 
 
+def _times(table: Table) -> list[int]:
+    """By their names; or a first column without one that counts up, as pandas writes its index."""
+    cells = [row[0] for _, row in table.rows[:3]]
+    counts = cells == ["0", "1", "2"] and len(table.header) > 2
+    is_index = not table.header[0] and (counts or any(table.header))
+    return [*[0] * is_index, *table.named(_TIME)]
+
+
 def _columns(table: Table, options: Namespace, patterns: tuple[str, str]) -> list[list[int]]:
     """Those that are asked for; else those with usual names; else all others for the inputs."""
     asked = [
@@ -33,19 +42,8 @@ def _columns(table: Table, options: Namespace, patterns: tuple[str, str]) -> lis
         for names in (options.inputs, options.outputs)
     ]
     outputs = asked[1] or [j for j in table.named(patterns[1]) if j not in (asked[0] or ())]
-    others = [j for j in table.numeric if j not in outputs and j not in table.named(_TIME)]
-    if (
-        others[:1] == [0]
-        and table.names[0] == "1" != table.names[-1]
-        and not table.names[-1].isdigit()
-    ):
-        others = others[1:]  # an index without a name, as pandas writes it
-    if (
-        not outputs
-        and len(others) == 2 == len(table.numeric)
-        and others[0] == table.numeric[0]
-        and table.names[others[0]].isdigit()
-    ):
+    others = [j for j in table.numeric if j not in outputs and j not in _times(table)]
+    if not outputs and len(others) == 2 and not any(table.header):
         return [asked[0] or others[:1], others[1:]]
     named = [j for j in table.named(patterns[0]) if j not in outputs]
     inputs = asked[0] or (named if named and not asked[1] else others)
@@ -70,9 +68,20 @@ def samples(source: Source, options: Namespace) -> tuple[Array, Array, list[str]
     return X, Y, names if usable else None
 
 
-def _refuse_gaps(table: Table) -> None:
-    for column in table.named(_TIME):
-        steps = np.diff(table.values([column])[:, 0])
+def _instants(table: Table, column: int) -> Array:
+    """Numbers, or the seconds of ISO timestamps; none for other text."""
+    if column in table.numeric:
+        return table.values([column])[:, 0]
+    try:
+        times = [datetime.fromisoformat(row[column]) for _, row in table.rows]
+        return np.array([(time - times[0]).total_seconds() for time in times])
+    except (ValueError, IndexError, TypeError):
+        return np.zeros(0)
+
+
+def _refuse_gaps(table: Table, used: list[int]) -> None:
+    for column in set(_times(table)) - set(used):
+        steps = np.diff(_instants(table, column))
         usual = np.median(steps) if len(steps) else 0
         if usual and (uneven := np.flatnonzero(np.abs(steps - usual) > 0.6 * usual)).size:
             raise InputError(
@@ -97,6 +106,6 @@ def record(source: Source, options: Namespace) -> tuple[Any, Any]:
             raise InputError(
                 f"choose one column each with --inputs and --outputs, of {', '.join(table.names)}"
             )
-        _refuse_gaps(table)
+        _refuse_gaps(table, [*inputs, *outputs])
         u, y = table.values([*inputs, *outputs]).T
         return u, y

@@ -30,6 +30,8 @@ class Source:
     def of(cls, word: str, encoding: str) -> "Source":
         """A word is a file if it ends like one, or names one and is more than a variable."""
         if word == "-":
+            if sys.stdin is None:
+                raise InputError("standard input is closed")
             content = getattr(sys.stdin, "buffer", sys.stdin).read(MAX_BYTES + 1)
             if len(content) > MAX_BYTES:
                 raise InputError(f"too large: standard input has over {MAX_BYTES // 10**6:,} MB")
@@ -71,7 +73,7 @@ class Source:
         numbers = re.findall(
             r'(?m)^[-+.,;\t "\deE]*\d"?[,;\t ]+"?[-+.]*\d[-+.,;\t "\deE]*\r?$', start
         )
-        return "table" if ending in (".csv", ".tsv") or len(numbers) > 5 else "formula"
+        return "table" if ending in (".csv", ".tsv") or len(numbers) > 2 else "formula"
 
     def result(self) -> Any:
         return from_json(self.text.encode(), self.name)
@@ -82,8 +84,6 @@ class Source:
 
         file = io.BytesIO(self.content if isinstance(self.content, bytes) else b"")
         try:
-            if self.kind == "lists":
-                return {"": np.array(json.loads(self.text))}
             if self.kind == "mat":
                 from scipy.io import loadmat, whosmat
 
@@ -114,7 +114,16 @@ class Source:
     def tensor(self, key: str | None) -> Any:
         if self.kind in ("formula", "table", "result"):
             raise InputError(f"{self.name} is not a .npy, .npz or .mat file, nor nested lists")
+        if self.kind == "lists":  # they stay lists, since NumPy would round long integers
+            try:
+                return json.loads(self.text)
+            except (ValueError, RecursionError) as error:
+                raise InputError(
+                    f"{self.name} must be lists of integers, decimals or NaN: {error}"
+                ) from None
         arrays = self.arrays()
+        if {"indptr", "data"} <= arrays.keys():
+            raise InputError(f"{self.name} holds a sparse matrix; save it as a dense array")
         large = [name for name, array in arrays.items() if array.size > 1] or list(arrays)
         if key in arrays or (key is None and len(large) == 1):
             return arrays[large[0] if key is None else key]

@@ -12,21 +12,31 @@ import numpy as np
 from waring.algebra.wide import Array
 from waring.errors import InputError
 
-_NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)[\d.,' \u00a0\u202f’]*([eE][-+−]?\d+)?")
+_NUMBER = re.compile(
+    r"[-+−]?(?=[.,]?\d)(?:\d|[.,](?=\d)|[' \u00a0\u202f’](?=\d{3}))*\.?([eE][-+−]?\d+)?"
+)
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+(?:{1}\d*)?"
-_TIDY = str.maketrans("−", "-", "' \u00a0\u202f’")
-_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+_SPACES = re.compile(r"(?<=\d)[' \u00a0\u202f’](?=\d{3}(?!\d))")
+_MISSING = "", "nan", "na", "n/a", "#n/a"
+_BASE_UNIT = (
+    r"(?:[mkMnµu]?(?:V|A|N|s|Hz|m|g|Pa|W|K)|°?C|rad|deg|bar|rpm|sec|volts?|%|1)(?:\^?\d|²)?"
+)
+_UNIT = rf"[(\[].*[)\]]|{_BASE_UNIT}(?:[/*· ]?{_BASE_UNIT}){{0,2}}|-|"
+
+Rows = list[tuple[int, list[str]]]  # with their line numbers
 
 
-def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """Those that are neither empty nor comments, with their line numbers."""
+def _rows(text: str, separator: str) -> Rows:
+    """Those that are not empty."""
     if separator == " ":
         text = re.sub(r"(?m)^ +| +(?=\r?$)", "", text.replace("\t", " "))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = ((reader.line_num, list(map(str.strip, row))) for row in reader)
-    return [
-        (line, row) for line, row in rows if any(row) and not re.match(r"#(?![A-Z]|$)|%", row[0])
-    ]
+    return [(line, row) for line, row in rows if any(row)]
+
+
+def _is_comment(row: Sequence[str]) -> bool:
+    return row[0][:1] in ("#", "%") and not re.fullmatch(r"#[A-Z/0]{3,}[!?]?", row[0])
 
 
 def _count(row: Sequence[str]) -> int:
@@ -36,66 +46,94 @@ def _count(row: Sequence[str]) -> int:
 def _separator(text: str) -> str:
     """The first that cuts most lines into two numbers or more. A comma may be a decimal mark."""
     tail = text[-20_000:].partition("\n")[2] if len(text) > 20_000 else text
-    for separator in "\t;|, ":
-        counts = sorted(_count(row) for _, row in _rows(tail, separator))
+    for separator in "\t;| ,":
+        counts = sorted(_count(row) for _, row in _rows(tail, separator) if not _is_comment(row))
         if counts and counts[len(counts) // 2] > 1:
             return separator
     raise InputError("it needs at least two columns of numbers")
 
 
+def _first_sample(rows: Rows) -> int:
+    usual = Counter(_count(row) for _, row in rows[-200:]).most_common(1)[0][0]
+    first = next(k for k, (_, row) in enumerate(rows) if 2 * _count(row) > usual)
+    # A row of numbers with gaps is a sample too, and will be refused as such.
+    while first and len(row := rows[first - 1][1]) >= usual:
+        if not all(_NUMBER.fullmatch(cell) or cell.lower() in _MISSING for cell in row):
+            break
+        first -= 1
+    # pandas numbers the columns that have no names.
+    cells = rows[first][1][not rows[first][1][0] :]
+    whole = all(cell.isdigit() for _, row in rows[first + 1 : first + 5] for cell in row)
+    counted = cells == list(map(str, range(len(cells))))
+    return first + (counted and not (whole and rows[first][1][0]))
+
+
+def _header(above: Rows, comments: Rows, sample: Sequence[str]) -> list[str]:
+    """The last full row that is not one of units; or else a comment, as NumPy writes it."""
+    used = [j for j, cell in enumerate(sample) if _NUMBER.fullmatch(cell)]
+    full = [
+        row for _, row in above if len(row) > max(used, default=0) and all(row[j] for j in used[1:])
+    ]
+    names = [row for row in full if not all(re.fullmatch(_UNIT, cell) for cell in row)]
+    if full or not comments:
+        return (names or full[:1] or [[]])[-1]
+    first, *rest = comments[-1][1]
+    row = [first.lstrip("#% "), *rest] if first.lstrip("#% ") else rest
+    return row if len(row) == len(sample) else []
+
+
 @dataclass
 class Table:
-    names: list[str]  # the numbers of the columns from 1, where there is no header
-    rows: list[tuple[int, list[str]]]
+    header: list[str]  # with "" for a column that has no name
+    rows: Rows
+    separator: str
     decimal: str | None
 
     @classmethod
     def of(cls, text: str, decimal: str | None = None) -> "Table":
         try:
-            rows = _rows(text, _separator(text))
+            every = _rows(text, separator := _separator(text))
         except csv.Error as error:
             raise InputError(f"it is not a table: {error}") from None
-        usual = Counter(_count(row) for _, row in rows[-200:]).most_common(1)[0][0]
-        first = next(k for k, (_, row) in enumerate(rows) if 2 * _count(row) > usual)
-        # A row with a number in it and a gap is data, and will be refused as such.
-        while (
-            first
-            and all(
-                _NUMBER.fullmatch(c) or c.lower() in ("", "nan", "na", "n/a", "#n/a")
-                for c in rows[first - 1][1]
-            )
-            and len(rows[first - 1][1]) >= usual
-        ):
-            first -= 1
-        used = [j for j, cell in enumerate(rows[first][1]) if _NUMBER.fullmatch(cell)]
-        full = [
-            row
-            for _, row in rows[:first]
-            if len(row) > max(used, default=0) and all(row[j] for j in used[1:])
+        rows = [pair for pair in every if not _is_comment(pair[1])]
+        if (first := _first_sample(rows)) == len(rows):
+            raise InputError("it has no samples")
+        line, sample = rows[first]
+        comments = [pair for pair in every[:line] if pair[0] < line and _is_comment(pair[1])]
+        header = _header(rows[:first], comments, sample)
+        if re.match(r"(?i)(total|sum|mean|average)\b", rows[-1][1][0]):
+            raise InputError(f"line {rows[-1][0]} is a summary, not a sample; remove it")
+        names = [
+            "" if _NUMBER.fullmatch(name) or name[:8] == "Unnamed:" else name for name in header
         ]
-        # Under the names there may be a row of units.
-        units = re.compile(r"[(\[].*[)\]]|[mkµu]?(V|A|N|s|Hz)|-|")
-        header = next(
-            (row for row in reversed(full) if not all(map(units.fullmatch, row))),
-            full[-1] if full else [],
-        )
-        width = max(len(header), len(rows[first][1]))
-        names = [name or str(j) for j, name in enumerate([*header, *[""] * width][:width], 1)]
-        return cls(names, [(line, row) for line, row in rows[first:] if row != header], decimal)
+        samples = [pair for pair in rows[first:] if pair[1] != header]
+        return cls([*names, *[""] * (len(sample) - len(names))], samples, separator, decimal)
+
+    @property
+    def names(self) -> list[str]:
+        """A column without a name has its number, from 1."""
+        return [name or str(j) for j, name in enumerate(self.header, 1)]
 
     @property
     def numeric(self) -> list[int]:
-        """The columns that hold numbers."""
+        """The columns that hold numbers, perhaps with units."""
         cells = (
-            (j, cell) for _, row in self.rows[:20] for j, cell in enumerate(row[: len(self.names)])
+            (j, cell) for _, row in self.rows[:20] for j, cell in enumerate(row[: len(self.header)])
         )
-        return sorted({j for j, cell in cells if _NUMBER.fullmatch(cell)})
+        return sorted(
+            {
+                j
+                for j, cell in cells
+                if _NUMBER.fullmatch(re.sub(rf" ?(?!1){_BASE_UNIT}$", "", cell))
+            }
+        )
 
     def plain_name(self, column: int) -> str:
-        return _UNIT.sub("", self.names[column])
+        return re.sub(r"\s*[(\[].*[)\]]$", "", self.names[column])
 
     def named(self, pattern: str) -> list[int]:
-        return [j for j in self.numeric if re.fullmatch(pattern, self.plain_name(j), re.IGNORECASE)]
+        places = range(len(self.header))
+        return [j for j in places if re.fullmatch(pattern, self.plain_name(j), re.IGNORECASE)]
 
     def find(self, wanted: str) -> int:
         wanted, places = wanted.strip(), range(len(self.names))
@@ -111,9 +149,7 @@ class Table:
         return found[0]
 
     def _mark(self, cells: Sequence[str]) -> str:
-        with_comma = [cell for cell in cells if "," in cell]
-        if self.decimal or not with_comma:
-            return self.decimal or "."
+        """The one under which the other mark only groups thousands."""
         marks = [
             mark
             for mark, other in (".,", ",.")
@@ -123,9 +159,14 @@ class Table:
                 if other in c
             )
         ]
+        marked = [cell for cell in cells if "," in cell or "." in cell]
+        # Where commas do not separate, 1.250 beside 750 may well be grouped.
+        in_doubt = self.separator == ";" or (self.separator == "\t" and len(marked) < len(cells))
+        if self.decimal or not (any("," in cell for cell in marked) or (marked and in_doubt)):
+            return self.decimal or "."
         if len(marks) != 1:
             raise InputError(
-                f"the decimal mark is unclear in numbers such as {with_comma[0]!r}; give it with "
+                f"the decimal mark is unclear in numbers such as {marked[0][:30]!r}; give it with "
                 "--decimal"
             )
         return marks[0]
@@ -133,10 +174,10 @@ class Table:
     def values(self, columns: Sequence[int]) -> Array:
         """A row a sample."""
         for line, row in self.rows:
-            if any(row[len(self.names) :]):
+            if any(row[len(self.header) :]):
                 raise InputError(f"line {line} has more cells than the first rows")
         cells = [row[j] if j < len(row) else "" for _, row in self.rows for j in columns]
-        tidy = [cell.translate(_TIDY) for cell in cells]
+        tidy = [_SPACES.sub("", cell).replace("−", "-") for cell in cells]
         mark = self._mark(tidy)
         other = "," if mark == "." else "."
         found, grouped = (

@@ -17,7 +17,8 @@ from waring.algebra.wide import Array
 def as_floats(values: Any) -> Array:
     """Numbers of any kind as float64, or complex128 if they have to be."""
     array = np.asarray(values)
-    array = array if array.dtype.kind == "f" else array.astype(complex)
+    with np.errstate(over="ignore"):
+        array = array if array.dtype.kind == "f" else array.astype(complex)
     return array if array.imag.any() else array.real
 
 

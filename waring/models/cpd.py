@@ -143,6 +143,19 @@ class CPD:
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
 
+    def __str__(self) -> str:
+        """With every number."""
+        digits = int(self._bits * 0.30103) - 10 if self._bits else 12
+        lines = repr(self).split("\nFactor ")[0].splitlines()
+        lines[1] = "Weights: " + (
+            ", ".join(number(w, digits) for w in self._weights.tolist()) or "none"
+        )
+        for n, factor in enumerate(self._factors if self.rank else (), 1):
+            cells = [[number(x, digits) for x in row] for row in factor.tolist()]
+            width = max(len(cell) for row in cells for cell in row)
+            lines += [f"Factor {n}:", *("  ".join(c.rjust(width) for c in row) for row in cells)]
+        return "\n".join(lines)
+
     def __repr__(self) -> str:
         weights = [number(w, 6) for w in self._weights[:8].tolist()] + ["..."] * (self.rank > 8)
         title = f"CPD of rank {self.rank} of a {' x '.join(map(str, self.shape))} tensor"

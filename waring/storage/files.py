@@ -24,7 +24,8 @@ def _text(data: Any) -> str:
 
 
 def _are_results(value: Any) -> bool:
-    return all(map(is_record, value if isinstance(value, list | tuple) else [value]))
+    items = value if isinstance(value, list | tuple) else [value]
+    return all(is_record(item) or type(item) is int for item in items)
 
 
 def _summary(result: Any) -> dict[str, Any]:

@@ -98,6 +98,7 @@ def _pencil_starts(problem: SymmetricProblem) -> Iterator[Array]:
         right = np.linalg.qr((one + other / 2).conj().T)[0]
         one, other = one @ right, other @ right
     values, vectors = np.linalg.eig(np.linalg.solve(other.T, one.T).T)
+    vectors = vectors if vectors.imag.any() else vectors.real  # NumPy 2.6 always gives complex
     paired = np.iscomplexobj(vectors) and np.isrealobj(basis)
     if not (paired and problem.real):
         yield _directions(tensor, degree, basis @ vectors)
