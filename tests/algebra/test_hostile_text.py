@@ -18,3 +18,9 @@ import waring
 def test_roots_and_powers_of_vast_size_are_refused(solver, text):
     with pytest.raises(waring.InputError):
         solver(text)
+
+
+@pytest.mark.parametrize("below", ["(a + 10^70*b)^1000", "(a + b + c + d + e + 1)^90"])
+def test_vast_denominators_are_refused(below):
+    with pytest.raises(waring.InputError, match="too large"):
+        waring.decompose(f"x/{below}", "x, y")

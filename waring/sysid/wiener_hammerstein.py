@@ -127,7 +127,7 @@ def _restarts(problem: BranchProblem) -> Outcome:
         partial(_changed, problem.model, shape, problem.clock),
         int(problem.rng.integers(2**31)),
     )
-    patience = 24 if problem.count == 1 else 40 * min(problem.count, 3)
+    patience = 24 if problem.count == 1 else min(20 + 10 * problem.count * sum(problem.orders), 160)
     fit, used = improved(
         attempt,
         problem.polished,

@@ -8,6 +8,7 @@ import sympy
 
 from waring.algebra.domain_linear import DomainField
 from waring.algebra.domains import FieldForm
+from waring.algebra.monomials import count
 from waring.algebra.reading.algebraic import in_one_field
 from waring.algebra.reading.door import homogeneous, read_form
 from waring.algebra.reading.expressions import read_expression
@@ -23,6 +24,7 @@ from waring.errors import InputError
 MAX_TERMS = 20_000
 MAX_DEGREE = 16  # of the number field
 
+_MAX_POWER, _MAX_BELOW = 100, 2000  # the exponent and the terms of a denominator
 _UNIT = re.compile(r"(?<![^\W\d])[Iⅈ](?!\w)")
 
 
@@ -41,6 +43,17 @@ def _from_text(text: str, given: list[Label] | None) -> tuple[Any, list[Label]] 
     return parse_tree(text, [*labels, *others], {"sqrt": sympy.sqrt, "I": sympy.I}), labels
 
 
+def _most_terms(node: Any) -> int:
+    """Once it is expanded; or just over the limit."""
+    if node.is_Add or node.is_Mul:
+        most = (sum if node.is_Add else prod)(map(_most_terms, node.args))
+    elif node.is_Pow and node.exp.is_Integer:
+        most = count(_most_terms(node.base), min(abs(int(node.exp)), _MAX_BELOW))
+    else:
+        most = 1
+    return int(min(most, _MAX_BELOW + 1))
+
+
 def _stand_ins(node: Any, variables: set[Any], found: dict[Any, Any]) -> Any:
     """With a new symbol for each irrational number, and for each reciprocal of parameters."""
     if node.is_Rational or node.is_symbol:
@@ -50,6 +63,8 @@ def _stand_ins(node: Any, variables: set[Any], found: dict[Any, Any]) -> Any:
     if node.free_symbols & variables:
         return node
     if node.is_Pow and node.exp.is_Integer:
+        if -node.exp > _MAX_POWER or _most_terms(node) > _MAX_BELOW:
+            raise InputError(f"too large: the denominator {str(1 / node)[:60]}")
         return found.setdefault(1 / node.base, sympy.Dummy()) ** -node.exp
     if not node.is_number:
         raise InputError(f"coefficients must be rational in the parameters, and {node} is not")
@@ -65,7 +80,7 @@ def _in_field(node: Any, field: DomainField, atoms: dict[Any, Any]) -> Any:
         parts = [_in_field(part, field, atoms) for part in node.args]
         return (sum if node.is_Add else prod)(parts[1:], start=parts[0])
     base = _in_field(node.base, field, atoms)
-    if abs(node.exp) > 100 or (node.exp < 0 and not base):
+    if abs(node.exp) > _MAX_POWER or (node.exp < 0 and not base):
         raise InputError(f"division by zero, or too large a power, in {str(node)[:60]}")
     return (base if node.exp > 0 else field.domain.one / base) ** abs(int(node.exp))
 
