@@ -63,3 +63,14 @@ def test_kernels_that_leave_out_much_of_the_model_are_refused():
     late.branches = [(([0.1, 0.2, 1, 1], [1]), late.branches[0][1], ([0.1, 0.3, 1, 1], [1]))]
     with pytest.raises(waring.InputError, match="memory of 5 is too short"):
         sysid.decouple_volterra(late.kernels(5), orders=(3, 3))
+
+
+@pytest.mark.parametrize("factors", [(1e-16, 1, 1), (1, 1, 1e-16), (1e-4, 1e-8, 1e-12)])
+def test_kernels_in_other_units_or_at_rounding_level(factors):
+    kernels = Parallel((3, 2), 2, 1, finite=True).kernels(6)
+    rng, exact = np.random.default_rng(0), [k * (c > 1e-15) * c for k, c in zip(kernels, factors)]
+    given = [k if k.any() else 1e-16 * rng.standard_normal(k.shape) for k in exact]
+    found = sysid.decouple_volterra(given, orders=(3, 2), branches=2).to_volterra(6).kernels[1:]
+    assert all(
+        np.abs(a - b).max() < 1e-6 * np.abs(b).max() for a, b in zip(found, exact) if b.any()
+    )

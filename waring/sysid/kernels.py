@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 from math import comb
 from typing import Any
 
@@ -200,6 +200,18 @@ def _read(kernels: Any) -> tuple[dict[int, Array], int, float]:
     return entries, memory, float(arrays.get(0, 0))
 
 
+def _input_size(norms: Mapping[int, float]) -> float:
+    """One at which most kernels matter. A kernel that would need an absurd size is rounding."""
+    pairs = combinations([d for d, norm in norms.items() if norm], 2)
+    sizes = [(norms[a] / norms[b]) ** (1 / (b - a)) for a, b in pairs]
+
+    def balance(size: float) -> float:
+        parts = [norm * size**d for d, norm in norms.items()]
+        return sum((part / max(parts)) ** 0.5 for part in parts)
+
+    return max([1.0, *(size for size in sizes if 1e-7 < size < 1e7)], key=balance)
+
+
 def _energy(parameters: Blocks, degrees: Iterable[int], memory: int) -> float:
     """The squared norms of the model's kernels on this many lags, added."""
     P, Q, C = parameters
@@ -230,8 +242,7 @@ def decouple_volterra(
     norms = {
         d: float(np.linalg.norm(h * distinct(memory, d)[1] ** 0.5)) for d, h in entries.items()
     }
-    used = [d for d, norm in norms.items() if norm]
-    if max(used, default=0) < 2:
+    if not any(norm for d, norm in norms.items() if d > 1):
         raise InputError(
             "it takes a kernel of degree 2 or more that is not zero to tell front from back"
         )
@@ -239,9 +250,7 @@ def decouple_volterra(
         raise InputError(f"orders {orders} need kernels with a memory of more than {memory}")
     if comb(memory + max(entries), memory) * count * (sum(orders) + 2) > _MAX_WORK:
         raise InputError(f"too large: entries times unknowns are limited to {_MAX_WORK:,}")
-    # Kernels count as for an input of this size: the known one, or one that makes them alike.
-    scale = (norms[used[0]] / norms[used[-1]]) ** (1 / max(used[-1] - used[0], 1))
-    scale = kernels.input_spread if known else scale
+    scale = kernels.input_spread if known else _input_size(norms)
     size = max(norm * scale**d for d, norm in norms.items())
     model = Kernels({d: h * scale**d / size for d, h in entries.items()}, memory)
     rng = np.random.default_rng(abs(checked_seed(seed)))

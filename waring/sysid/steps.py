@@ -1,4 +1,4 @@
-"""The three steps to a start for parallel branches (after Schoukens and others).
+"""The three steps to a start for parallel branches.
 
 The best linear approximation has the poles of all filters. Once they are shared out, every front
 signal is a combination of delays of u over the front denominator, and likewise at the back, so a
