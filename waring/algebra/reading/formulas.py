@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from waring.algebra.reading import grammar as g
+from waring.algebra.reading.expansion import MAX_NUMBER_BITS
 from waring.algebra.reading.names import Label, canonical
 from waring.algebra.reading.text import read_text
 from waring.algebra.reading.vocabulary import CALL, CALLED
@@ -68,6 +69,8 @@ def rounded(expression: Any, digits: int) -> Any:
         value = expression if expression.is_Number else expression.evalf(digits)
         if not value.is_Number or not value.is_finite:
             raise InputError(f"the coefficient {str(expression)[:60]} is not a real number")
+        if value.is_Float and abs(value._mpf_[2]) > MAX_NUMBER_BITS:
+            raise InputError("too large: a coefficient is too far from 1")
         return sympy.Rational(value)
     if expression.is_Add or expression.is_Mul or expression.is_Pow:
         return expression.func(*[rounded(part, digits) for part in expression.args])
@@ -167,7 +170,11 @@ class _Tree:
             raise self.error("a function needs brackets around its argument")
         if self.values[value] is sympy.sqrt:
             return self.power(self.operand(), sympy.S.Half)
-        return self.values[value](self.operand())
+        function, argument = self.values[value], self.operand()
+        most = _MAX_EXPONENT if function in (sympy.exp, sympy.sinh, sympy.cosh) else 1e300
+        if argument.is_number and (size := abs(argument.evalf(5))).is_Float and size > most:
+            raise self.error("too large: the argument of a function")
+        return function(argument)
 
     def is_function(self, index: int) -> bool:
         return not isinstance(self.values[index], sympy.Expr)
