@@ -1,6 +1,7 @@
 import pytest
 
 import waring
+from waring.algebra.reading.maps import read_function
 
 
 @pytest.mark.parametrize("solver", [waring.decompose, waring.decouple])
@@ -26,3 +27,8 @@ def test_roots_and_powers_of_vast_size_are_refused(solver, text):
 def test_vast_denominators_are_refused(below):
     with pytest.raises(waring.InputError, match="too large"):
         waring.decompose(f"x/{below}", "x, y")
+
+
+def test_functions_are_read_without_expanding_their_arguments():
+    f = read_function("abs(exp(-x*y*z^-992)) + sqrt(exp(x*y*z^992))")
+    assert f.expressions[0].subs(dict(zip(f.labels, (0, 1, 1)))) == 2

@@ -94,7 +94,7 @@ class Source:
             elif self.kind == "npy":
                 found = {"": np.lib.format.read_array(file, allow_pickle=False)}
             else:
-                archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+                archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
                 self._refuse_large(sum(entry.file_size for entry in archive.zip.infolist()))
                 found = dict(archive)
         except NotImplementedError:

@@ -72,7 +72,8 @@ def rounded(expression: Any, digits: int) -> Any:
         if value.is_Float and abs(value._mpf_[2]) > MAX_NUMBER_BITS:
             raise InputError("too large: a coefficient is too far from 1")
         return sympy.Rational(value)
-    if expression.is_Add or expression.is_Mul or expression.is_Pow:
+    is_root = expression.is_Pow and expression.exp.is_Rational and not expression.exp.is_Integer
+    if expression.is_Add or expression.is_Mul or (expression.is_Pow and not is_root):
         return expression.func(*[rounded(part, digits) for part in expression.args])
     return expression
 
@@ -146,7 +147,8 @@ class _Tree:
             raise self.error("the exponent is not a fraction of moderate size")
         if not base.is_Add and bits * (exponent.q - 1) > _MAX_ROOT_BITS:
             raise self.error("too large: the root of so long a number")
-        return (self.nonzero(base) if exponent < 0 else base) ** exponent
+        base = self.nonzero(base) if exponent < 0 else base
+        return sympy.Pow(base, exponent, evaluate=exponent.is_Integer or base.is_number)
 
     def operand(self) -> sympy.Expr:
         kind, value = self.take(g.NUMBER, g.VARIABLE, g.OPEN, g.FRACTION) or (g.END, 0)
@@ -174,7 +176,7 @@ class _Tree:
         most = _MAX_EXPONENT if function in (sympy.exp, sympy.sinh, sympy.cosh) else 1e300
         if argument.is_number and (size := abs(argument.evalf(5))).is_Float and size > most:
             raise self.error("too large: the argument of a function")
-        return function(argument)
+        return function(argument, evaluate=argument.is_number)  # else SymPy may expand it
 
     def is_function(self, index: int) -> bool:
         return not isinstance(self.values[index], sympy.Expr)
