@@ -101,6 +101,17 @@ class Domain:
         value = sympy.QQ(int(value.numerator), int(value.denominator))
         return self.lifted(self.numbers.convert_from(value, sympy.QQ))
 
+    def in_parameters(self, terms: Mapping[Exponents, Any]) -> Any:
+        """From a polynomial in them with rational coefficients."""
+        if not self.parameters:
+            return self.number(terms[()])
+        ring = self.domain.field.ring
+        numbers = {
+            e: self.numbers.convert_from(sympy.QQ(int(c.p), int(c.q)), sympy.QQ)
+            for e, c in terms.items()
+        }
+        return self.domain.field.new(ring.from_dict(numbers), ring.one)
+
     def lifted(self, value: Any) -> Any:
         return self.domain.field.ground_new(value) if self.parameters else value
 

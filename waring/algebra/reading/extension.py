@@ -128,11 +128,14 @@ def read_extended(f: Any, variables: Any) -> tuple[tuple[Label, ...], Any, Any] 
     )
     atoms = {x: field.lifted(field.numbers.images[k]) for k, x in enumerate(algebraic)}
     atoms |= dict(zip(parameters, field.domain.gens if parameters else ()))
-    images = [_in_field(x, field, atoms) for x in (*parameters, *found)]
-    terms: dict[Any, Any] = {}
+    images, size = [_in_field(x, field, atoms) for x in found], len(xs) + len(parameters)
+    groups: dict[Any, dict[Any, Any]] = {}  # adding fractions one by one would take quadratic time
     for e, c in expanded.items():
-        value = prod((x**k for x, k in zip(images, e[len(xs) :]) if k), start=field.number(c))
-        terms[e[: len(xs)]] = value + terms.get(e[: len(xs)], field.domain.zero)
+        groups.setdefault((e[: len(xs)], e[size:]), {})[e[len(xs) : size]] = c
+    terms: dict[Any, Any] = {}
+    for (e, powers), part in groups.items():
+        value = prod((x**k for x, k in zip(images, powers) if k), start=field.in_parameters(part))
+        terms[e] = value + terms.get(e, field.domain.zero)
     terms = {e: c for e, c in terms.items() if c}
     source = Source(labels, (), lambda _: "in the expression")
     names, form = homogeneous(Polynomial(source, terms, {}, []))
