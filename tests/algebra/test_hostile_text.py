@@ -32,3 +32,8 @@ def test_vast_denominators_are_refused(below):
 def test_functions_are_read_without_expanding_their_arguments():
     f = read_function("abs(exp(-x*y*z^-992)) + sqrt(exp(x*y*z^992))")
     assert f.expressions[0].subs(dict(zip(f.labels, (0, 1, 1)))) == 2
+
+
+def test_a_root_that_overflows_in_sympy_is_refused():
+    with pytest.raises(waring.InputError):
+        waring.decompose("-99^-0-99^--99^-99^-0-99^-99^-0-99^-012345678999^-99^-0099^-0*x + y^2")

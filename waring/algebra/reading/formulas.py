@@ -93,7 +93,10 @@ class _Tree:
         return InputError(f"{cause} {self.source.place(self.at)}")
 
     def whole(self) -> sympy.Expr:
-        value = self.sum()
+        try:
+            value = self.sum()
+        except OverflowError:  # SymPy's, when it simplifies the root of a long number
+            raise self.error("too large: the root of so long a number") from None
         if not self.take(g.END):
             raise self.error("an operator or an opening bracket is missing")
         return value
