@@ -9,6 +9,7 @@ from waring.algebra.reading.maps import read_function
     "text",
     [
         "99^(1e-999)*x",
+        "x*" + "log(" * 12 + "10001" + ")" * 12,
         "x*exp(exp(exp(exp(exp(1)))))",
         "x*(exp(9999)^9999)^9999",
         "1234567891000^(-1/1000)*x",

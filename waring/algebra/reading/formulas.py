@@ -15,6 +15,7 @@ from waring.algebra.symbols import rational, symbols
 from waring.errors import InputError
 
 _MAX_DEPTH = 100
+_MAX_INNER = 3  # SymPy takes exponential time to evaluate nested ones
 _MAX_ROOT_BITS = 6000
 _MAX_BITS = 13_300
 _MAX_EXPONENT = 10**4
@@ -176,6 +177,8 @@ class _Tree:
         if self.values[value] is sympy.sqrt:
             return self.power(self.operand(), sympy.S.Half)
         function, argument = self.values[value], self.operand()
+        if argument.is_number and len(argument.atoms(sympy.Function)) > _MAX_INNER:
+            raise self.error(f"too deep: a function of a constant with over {_MAX_INNER} functions")
         most = _MAX_EXPONENT if function in (sympy.exp, sympy.sinh, sympy.cosh) else 1e300
         if argument.is_number and (size := abs(argument.evalf(5))).is_Float and size > most:
             raise self.error("too large: the argument of a function")
