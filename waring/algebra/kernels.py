@@ -1,10 +1,11 @@
-"""The distinct entries of symmetric kernels, in the order of their sorted lags."""
+"""Delayed signals, and the distinct entries of symmetric kernels in the order of sorted lags."""
 
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from waring.algebra.wide import Array
 
@@ -27,6 +28,16 @@ def full(entries: Array, memory: int, degree: int) -> Array:
     )
     own = np.ravel_multi_index(distinct(memory, degree)[0].T, shape)
     return entries[np.searchsorted(own, keys)].reshape(shape)
+
+
+def lagged(signal: Array, count: int) -> Array:
+    """Row k is the signal k samples earlier, from the first sample that has them all."""
+    return sliding_window_view(signal, count)[:, ::-1].T
+
+
+def delays(signal: Array, count: int) -> Array:
+    """Row k is the signal k samples later, from rest."""
+    return lagged(np.concatenate([np.zeros(count), signal]), count + 1)[:count]
 
 
 def products(X: Array, degree: int) -> Iterator[Array]:

@@ -15,13 +15,14 @@ from numpy.polynomial.polynomial import polyval
 from scipy.linalg import block_diag
 
 from waring.algebra.bases import Basis
+from waring.algebra.kernels import delays
 from waring.algebra.wide import Array
 from waring.models.branches import SplineBranch
 from waring.models.filters import Filter, filtered
 from waring.models.states import first_states
 from waring.numeric.least_squares import Blocks
 from waring.sysid.descent import Model, regression
-from waring.sysid.filters import delays, stable
+from waring.sysid.filters import stable
 from waring.sysid.records import Pairs
 
 _CHUNK = 2**14

@@ -8,10 +8,11 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from waring.algebra.kernels import delays
 from waring.algebra.wide import Array
 from waring.models.filters import filtered
 from waring.sysid.descent import regression
-from waring.sysid.records import Pairs, lagged
+from waring.sysid.records import Pairs
 
 _RADIUS = 1 - 1e-7
 
@@ -32,11 +33,6 @@ def stable(denominators: Array) -> Array:
         wanted = np.minimum(np.minimum(sizes[k], 1 / (sizes[k] + 1e-300)), _RADIUS)
         found[k] = of_poles(poles[k] * wanted / (sizes[k] + 1e-300))
     return found
-
-
-def delays(signal: Array, count: int) -> Array:
-    """Row k is the signal k samples later, from rest."""
-    return lagged(np.concatenate([np.zeros(count), signal]), count + 1)[:count]
 
 
 def best_linear(

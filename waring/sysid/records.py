@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from waring.algebra.kernels import lagged
 from waring.algebra.reading.signals import read_records
 from waring.algebra.wide import Array
 from waring.errors import InputError
@@ -22,11 +22,6 @@ def checked_pair(value: Any, name: str, meaning: str, most: int) -> tuple[int, i
         raise InputError(f"{name} must be two whole numbers, {meaning}; got {value!r}")
     first, second = (checked_count(x, f"each of {name}", 0, most) for x in value)
     return first, second
-
-
-def lagged(signal: Array, count: int) -> Array:
-    """Row k is the signal k samples earlier, from the first sample that has them all."""
-    return sliding_window_view(signal, count)[:, ::-1].T
 
 
 class _Units:

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from waring.algebra.kernels import lagged
 from waring.algebra.wide import Array
 from waring.numeric.least_squares import Blocks
 from waring.sysid.descent import Model
-from waring.sysid.records import Pairs, lagged
+from waring.sysid.records import Pairs
 
 _SEGMENT = 400
 _AT_ONCE = 64  # segments whose derivatives are held

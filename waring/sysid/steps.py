@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from waring.algebra.kernels import delays
 from waring.algebra.monomials import multinomial
 from waring.algebra.multilinear import exponents, monomial_values
 from waring.algebra.reading.names import numbered
@@ -24,7 +25,7 @@ from waring.models.decoupling import Decoupling
 from waring.models.filters import Filter, filtered
 from waring.models.systems.branches import Steps
 from waring.planning.clock import Clock
-from waring.sysid.filters import best_linear, delays, splits
+from waring.sysid.filters import best_linear, splits
 from waring.sysid.records import Pairs
 
 MAX_COLUMNS = 1500

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 
-from waring.algebra.kernels import distinct, products
+from waring.algebra.kernels import distinct, lagged, products
 from waring.algebra.wide import Array
 from waring.errors import InputError
 from waring.models.status import Status
 from waring.models.systems.volterra import Volterra
 from waring.planning.clock import Clock, checked_count, checked_seed
 from waring.planning.rules import Fact, Outcome, Rule, RuleGraph
-from waring.sysid.records import Records, lagged
+from waring.sysid.records import Records
 
 MAX_UNKNOWNS, MAX_DEGREE, MAX_ENTRIES = 5000, 7, 10**7
 _RATES = np.geomspace(0.05, 1, 60)

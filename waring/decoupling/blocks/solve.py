@@ -14,6 +14,7 @@ from waring.decoupling.approximation import on_box
 from waring.decoupling.blocks.exact import identity_on
 from waring.decoupling.blocks.model import BlockPoint
 from waring.decoupling.blocks.rules import MAX_DEGREE, RULES, BlockProblem
+from waring.decoupling.fitted.coordinates import cleaned
 from waring.decoupling.fitted.solve import Samples
 from waring.decoupling.layered.exact import guessed
 from waring.errors import InputError, WaringError
@@ -23,6 +24,7 @@ from waring.planning.clock import Clock, checked_count, checked_executor
 from waring.planning.plan import Plan, counted
 
 MAX_INPUTS = 40
+_ROUNDING = 1e-12
 _MAX_DESIGN = 3 * 10**7  # samples times monomials, in the last linear fit
 
 
@@ -52,18 +54,13 @@ def _echelon(V: Array, units: Array) -> tuple[Array, Array]:
     return V @ np.linalg.pinv(V[rows]), rows
 
 
-def _cleaned(array: Array, units: Any) -> Array:
-    sizes = np.abs(array) * units
-    return np.where(sizes < 1e-12 * sizes.max(axis=0), 0, array)
-
-
 def _parts(problem: BlockProblem) -> BlockParts:
     """In the caller's coordinates, with the coefficients fitted once more."""
     assert problem.best is not None and problem.degree is not None
     frame, samples, degree = problem.frame, problem.samples, problem.degree
     units = np.where(frame.spread, frame.spread, 1e-300)
     spaces = [_echelon(frame.forward @ V, units)[0] for V in problem.best.parameters]
-    spaces = [_cleaned(V, units[:, None]) for V in spaces]
+    spaces = [cleaned(V, units[:, None], _ROUNDING) for V in spaces]
     # Powers of z itself read best, unless they would cancel.
     middle = frame.middle * (np.abs(frame.middle) > units).any()
     X, scale = samples.X - middle, frame.scale * frame.varies
@@ -83,11 +80,10 @@ def _parts(problem: BlockProblem) -> BlockParts:
         if len(axes := axes[sizes > noise * (len(C) ** 0.5 + len(axes) ** 0.5)]):
             U, best = _echelon(axes.T * scale[:, None], 1 / frame.scale)
             constant = constant + level - level @ axes.T @ axes
-            C = _cleaned((C @ axes.T @ axes * scale)[:, best], 1)
+            C = cleaned((C @ axes.T @ axes * scale)[:, best], 1, _ROUNDING)
             C = C / (spread**powers).prod(axis=1, keepdims=True)
-            kept.append(
-                (_cleaned(U, 1 / frame.scale[:, None]), V, BlockBranch(powers, C, middle @ V))
-            )
+            U = cleaned(U, 1 / frame.scale[:, None], _ROUNDING)
+            kept.append((U, V, BlockBranch(powers, C, middle @ V)))
     if not kept:
         raise InputError("no block explains more of the outputs than noise would")
     offset = frame.level + constant[0] * scale

@@ -71,8 +71,8 @@ class Coordinates:
             empty = [np.zeros((len(side), 0)) for side in (self.level, self.middle)]
             return Parts(empty[0], empty[1], (), self.level, self.middle, self.spread)
         scale = self.scale * scale * self.varies
-        U, V = _cleaned(point.U, 1.0) * scale[:, None], self.forward @ point.V
-        V = _cleaned(V, np.where(self.spread, self.spread, np.inf)[:, None])
+        U, V = cleaned(point.U, 1.0) * scale[:, None], self.forward @ point.V
+        V = cleaned(V, np.where(self.spread, self.spread, np.inf)[:, None])
         offset, branches = self.level + point.offset * scale, []
         order = np.argsort(-point.sizes, kind="stable")
         for i in order:
@@ -88,7 +88,7 @@ class Coordinates:
         return Parts(U[:, order], V[:, order], tuple(branches), offset, self.middle, self.spread)
 
 
-def _cleaned(array: Array, units: Any, rounding: float = 1e-13) -> Array:
+def cleaned(array: Array, units: Any, rounding: float = 1e-13) -> Array:
     """Without the entries that are rounding beside the largest of their column."""
     sizes = np.abs(array) * units
     largest = np.where(np.isfinite(sizes), sizes, 0).max(axis=0)
@@ -116,6 +116,6 @@ def _branch(
     plain = abs(centre / radius) <= (1 if series.degree() <= 10 else 0.1)
     argument = Polynomial([-centre / radius * plain, 1 / radius])
     values = (gain * series(argument)).coef
-    constant, *powers = _cleaned(values, abs(radius) ** np.arange(len(values)), rounding).tolist()
+    constant, *powers = cleaned(values, abs(radius) ** np.arange(len(values)), rounding).tolist()
     branch = PolynomialBranch(tuple(powers))
     return branch if plain else replace(branch, centre=float(centre)), constant

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from waring.algebra.kernels import distinct, full, products
+from waring.algebra.kernels import delays, distinct, full, products
 from waring.algebra.wide import Array
 from waring.models.filters import Filter
 from waring.models.systems.system import System
@@ -36,8 +36,7 @@ class Volterra(System):
         return comb(self.memory + len(self._entries), self.memory) + bool(self.input_level)
 
     def _run(self, u: Array, y0: Array) -> Array:
-        padded = np.concatenate([np.zeros(self.memory - 1), u])
-        X = np.lib.stride_tricks.sliding_window_view(padded, self.memory)[:, ::-1].T
+        X = delays(u, self.memory)
         y, top = np.empty(len(u)), len(self._entries)
         weights = [h * distinct(self.memory, d)[1] for d, h in enumerate(self._entries, 1)]
         # The top degree is a matrix product with the one below, which is far smaller.
